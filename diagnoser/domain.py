@@ -152,6 +152,8 @@ class Finding(BaseModel):
     """The Helm release, Argo CD application or Flux object that would revert a fix made by hand."""
     labels: dict[str, str] = {}
     """The subject's labels over its namespace's, for routing notices."""
+    owner: str | None = None
+    """By the setting `owner_labels`."""
     check: str | None = None
     """The check that it is a failure of. Only that check's runs end it."""
 

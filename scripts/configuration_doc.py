@@ -70,6 +70,7 @@ def render() -> str:
 def _rows(key: str, field: FieldInfo, described: set[type]) -> Iterator[str]:
     annotation = field.annotation
     inner, prefix = annotation, key
+    repeats = key.startswith("clusters.")  # each is a setting of the top level too
     if entry := item_type(annotation, dict):
         inner, prefix = entry, f"{key}.NAME"
     elif item := item_type(annotation, list):
@@ -78,7 +79,9 @@ def _rows(key: str, field: FieldInfo, described: set[type]) -> Iterator[str]:
         if not field.description:
             raise SystemExit(f"the setting {key} has no docstring")
         meaning = " ".join(field.description.split()).replace("|", r"\|")
-        yield f"| `{key}` | {_type_name(annotation)} | {_default(field)} | {meaning} |"
+        yield f"| `{key}` | {_type_name(annotation)} | {'' if repeats else _default(field)} | {meaning} |"
+    if repeats:
+        return
     # A part that takes the keys of the section around it, as a model's roles do, says so in its own docstring.
     if (fields := fields_of(inner)) and not (field.description and any(issubclass(d, bare(inner)) for d in described)):
         for name, child in fields.items():

@@ -189,5 +189,7 @@ def _finished(finding: Finding, investigation: Investigation) -> Finding:
     index, run = investigation.index, investigation.run
     marked = (index.get("Namespace", "", finding.subject.namespace), index.find(finding.subject))
     labels = {key: value for obj in marked if obj for key, value in obj.labels.items()}
+    keys = investigation.settings.owner_labels
+    owner = next((obj.labels[key] for obj in reversed(marked) if obj for key in keys if obj.labels.get(key)), None)
     seen = {"first_seen": run.started_at, "last_seen": run.started_at}
-    return finding.model_copy(update={"labels": labels, **seen}).fingerprinted(run.cluster)
+    return finding.model_copy(update={"labels": labels, "owner": owner, **seen}).fingerprinted(run.cluster)

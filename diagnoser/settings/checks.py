@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from diagnoser.settings.base import Duration, Section
 from diagnoser.settings.daemon import MAX_QUESTION_CHARACTERS, NAME_PATTERN, Cron, Timezone
@@ -66,6 +66,16 @@ class Check(Wording):
         return self
 
 
+def _named_apart(checks: list[Check]) -> list[Check]:
+    names = [check.name for check in checks]
+    if doubled := {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"two checks are named {min(doubled)}")
+    return checks
+
+
+Checks = Annotated[list[Check], AfterValidator(_named_apart)]
+
+
 def _scan() -> Check:
     return Check(name="scan", every=timedelta(minutes=5))
 
@@ -73,7 +83,7 @@ def _scan() -> Check:
 class CheckSettings(Section):
     rules: Path | None = None
     """A folder of YAML files of rules, which are read again when they change."""
-    checks: list[Check] = Field(default_factory=lambda: [_scan()])
+    checks: Checks = Field(default_factory=lambda: [_scan()])
     """What runs on a schedule, beside the scan. An empty list turns the scan off too."""
     scans: bool = True
     """Whether all is scanned every five minutes. A check named `scan`, or one that scans all, replaces that."""
@@ -85,11 +95,3 @@ class CheckSettings(Section):
             return self.checks if "checks" in self.model_fields_set else []
         replaced = any(check.name == "scan" or (check.is_scan and not check.namespaces) for check in self.checks)
         return self.checks if replaced or not self.checks else [_scan(), *self.checks]
-
-    @field_validator("checks")
-    @classmethod
-    def _names_differ(cls, checks: list[Check]) -> list[Check]:
-        names = [check.name for check in checks]
-        if doubled := {name for name in names if names.count(name) > 1}:
-            raise ValueError(f"two checks are named {min(doubled)}")
-        return checks

@@ -1,7 +1,7 @@
 """Settings of the daemon."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PositiveInt, SecretStr, model_validator
@@ -77,9 +77,15 @@ class Channel(Section):
     """Only incidents whose subject or a victim is in one of these; all, if empty. `*` is a wildcard."""
     labels: dict[str, str] = Field(default_factory=dict)
     """Only incidents with all these labels on a subject, its namespace or an alert. `*` is a wildcard in a value."""
+    clusters: list[str] = Field(default_factory=list)
+    """Only incidents in one of these; all, if empty. `*` is a wildcard."""
+    owners: list[str] = Field(default_factory=list)
+    """Only incidents of one of these owners; all, if empty. `*` is a wildcard, and `none` stands for no owner."""
 
 
 class SeverityRule(Section):
+    clusters: list[str] = Field(default_factory=list)
+    """The clusters that it holds in; all, if empty. `*` is a wildcard."""
     namespaces: list[str] = Field(default_factory=list)
     """The namespaces that it holds in; all, if empty. `*` is a wildcard."""
     labels: dict[str, str] = Field(default_factory=dict)
@@ -99,6 +105,8 @@ class Window(Section):
     """The time zone of `cron`, and of a `start` that names none."""
     duration: Duration
     """How long it lasts."""
+    clusters: list[str] = Field(default_factory=list)
+    """It covers only these; all, if empty. `*` is a wildcard."""
     namespaces: list[str] = Field(default_factory=list)
     """It covers only incidents that lie wholly in these; all, if empty. `*` is a wildcard."""
     labels: dict[str, str] = Field(default_factory=dict)
@@ -120,13 +128,21 @@ class RetentionSettings(Section):
     """The most that the store holds. Past this, or when SQLite's disk runs short, the oldest runs go early."""
 
 
+class LogSettings(Section):
+    level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    """The least that the daemon logs."""
+    format: Annotated[Literal["json", "text"], AnyCase] = "json"
+    """One JSON object a line, or lines for people."""
+
+
 class DaemonSettings(Section):
     database_url: Credential = None
     """`sqlite:///FILE` or `postgres://USER:PASSWORD@HOST/NAME`. Default: a file in `~/.local/state/diagnoser/`."""
     replaces_cluster: str | None = None
     """Lets a rebuilt cluster take over the database of the one that it replaces. The refusal gives the value."""
     alert_cluster_label: str = "cluster"
-    """The label in which alerts name their cluster. Where `cluster_name` is set, others' alerts are turned away."""
+    """The label in which alerts name their cluster. So do the series of a Prometheus that a fleet shares."""
+    log: LogSettings = Field(default_factory=LogSettings)
     auth: AuthSettings = Field(default_factory=AuthSettings)
     public_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$")
     """The address at which people reach the pages. Notices link to it."""
@@ -146,9 +162,9 @@ class DaemonSettings(Section):
     """Fetched after each good scan, so that an outside service notices when the scans stop."""
     retention: RetentionSettings = Field(default_factory=RetentionSettings)
     workers: PositiveInt = 3
-    """The most runs that one replica carries out at once."""
+    """The most runs of one cluster that one replica carries out at once."""
     max_queued_runs: PositiveInt = 100
-    """With this many runs waiting, new alerts and questions are refused with 503."""
+    """With this many runs of a cluster waiting, its new alerts and questions are refused with 503."""
 
     def link_to(self, page: str) -> str | None:
         return f"{self.public_url.rstrip('/')}/{page}" if self.public_url else None

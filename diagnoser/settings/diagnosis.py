@@ -51,10 +51,14 @@ class DiagnosisSettings(Section):
     """The kubeconfig. Without it: `KUBECONFIG`, `~/.kube/config`, then the pod's own ServiceAccount."""
     context: str | None = None
     """The kubeconfig context. Suggested commands name it."""
+    in_cluster: bool = False
+    """Whether to use the pod's own ServiceAccount whatever else is set. Then `context` is only named in commands."""
     snapshot: Path | None = None
     """A snapshot to read in place of a live cluster."""
     namespaces: list[str] = Field(default_factory=list)
     """The namespaces to diagnose; all, if empty."""
+    owner_labels: list[str] = Field(default_factory=lambda: ["owner", "team"])
+    """The labels that name a finding's owner. The first that its subject has holds, or else its namespace's."""
     playbooks: bool = True
     """Whether the built-in playbooks run. Without them the model carries the diagnosis alone."""
     api: ApiSettings = Field(default_factory=ApiSettings)

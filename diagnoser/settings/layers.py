@@ -34,7 +34,9 @@ class Layers:
             for name, value in new.items():
                 if fields is not None and name not in fields:
                     raise UsageError(f"{origin}: {self._unknown((*key, name), list(fields))}")
-                if value is not None:  # a key with nothing after it, as when its lines are commented out
+                if value is None and _needs_no_key(entry):
+                    result.setdefault(name, {})
+                elif value is not None:  # a key with nothing after it, as when its lines are commented out
                     inner = fields[name].annotation if fields is not None else entry
                     result[name] = self._merged(result.get(name), value, inner, (*key, name), origin)
             return result
@@ -57,6 +59,11 @@ class Layers:
         nested = " (each part nested under the one before)" if "." in name else ""
         choices = " or ".join(".".join(suggestion) for suggestion in suggestions[:4])
         return f"{'.'.join(key)} is not a setting; did you mean {choices}{nested}?"
+
+
+def _needs_no_key(annotation: Any) -> bool:
+    fields = fields_of(annotation)
+    return fields is not None and not any(field.is_required() for field in fields.values())
 
 
 def _unpacked(text: str, key: Key, origin: str, as_list: bool) -> Any:

@@ -40,12 +40,23 @@ def find_target(kubeconfig: str | None, context: str | None) -> Target:
         raise UsageError(f"the kubeconfig {given} does not exist")
     if context:
         raise UsageError(f"there is no kubeconfig, and so no context {context!r}")
-    if host := os.environ.get("KUBERNETES_SERVICE_HOST"):
-        address = f"[{host}]" if ":" in host else host
-        server = f"https://{address}:{os.environ.get('KUBERNETES_SERVICE_PORT', '443')}"
-        cluster = {"server": server, "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt")}
-        return Target(cluster, {"tokenFile": str(SERVICE_ACCOUNT / "token")}, in_cluster=True)
+    if is_in_pod():
+        return pod_target(None)
     raise ClusterError("no cluster to read: give --kubeconfig or --snapshot, set KUBECONFIG, or create ~/.kube/config")
+
+
+def is_in_pod() -> bool:
+    return bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
+
+
+def pod_target(context: str | None) -> Target:
+    """`context` is what people call the pod's cluster."""
+    if not is_in_pod():
+        raise UsageError("in_cluster is set, but this is not a pod: KUBERNETES_SERVICE_HOST is not set")
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://{f'[{host}]' if ':' in host else host}:{port}"
+    cluster = {"server": server, "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt")}
+    return Target(cluster, {"tokenFile": str(SERVICE_ACCOUNT / "token")}, in_cluster=True, origin=Origin(context))
 
 
 def _from_files(files: list[Path], context: str | None) -> Target:

@@ -14,7 +14,7 @@ from diagnoser.cluster.kinds import BUILT_IN, Kind
 from diagnoser.cluster.live.api import Api, RequestError
 from diagnoser.cluster.live.connection import Connection
 from diagnoser.cluster.live.discovery import discover_custom_kinds
-from diagnoser.cluster.live.kubeconfig import Target, find_target
+from diagnoser.cluster.live.kubeconfig import Target, find_target, pod_target
 from diagnoser.cluster.live.lists import list_all
 from diagnoser.cluster.live.logs import read_log
 from diagnoser.cluster.live.namespaces import KnownNamespaces
@@ -51,7 +51,9 @@ class LiveReader:
     @classmethod
     def connect(cls, settings: DiagnosisSettings) -> Self:
         """Sends nothing yet, so a daemon can start while the API is down."""
-        return cls(find_target(settings.kubeconfig, settings.context), settings.api, settings.namespaces)
+        context = settings.context
+        target = pod_target(context) if settings.in_cluster else find_target(settings.kubeconfig, context)
+        return cls(target, settings.api, settings.namespaces)
 
     def now(self) -> datetime:
         return utc_now()
