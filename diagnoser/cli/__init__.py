@@ -6,7 +6,7 @@ import importlib
 import pkgutil
 import sys
 from io import TextIOWrapper
-from typing import cast
+from typing import Annotated, cast
 
 import typer
 
@@ -22,9 +22,26 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,  # they would print local variables, and those can hold credentials
     )
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version  # slow to import
+
+        print(f"diagnoser {version('diagnoser')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Those that come before a command."""
 
 
 def main() -> None:

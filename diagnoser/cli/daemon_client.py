@@ -20,7 +20,7 @@ Limit = Annotated[int, typer.Option("--limit", min=1, max=500, help="The most th
 
 def refuse_cluster_options(*given: object) -> None:
     if any(given):
-        raise UsageError("with --url the daemon reads its own cluster: leave out --snapshot, --kubeconfig, --context")
+        raise UsageError("with --url the daemon reads its own clusters: leave out --snapshot, --kubeconfig, --context")
 
 
 def one_namespace(namespaces: Sequence[str] | None) -> str | None:

@@ -14,6 +14,7 @@ class Format(StrEnum):
 
 
 Config = Annotated[Path | None, typer.Option("--config", envvar="DIAGNOSER_CONFIG", help="A YAML file of settings.")]
+Cluster = Annotated[str | None, typer.Option("--cluster", help="One cluster of a fleet, by its name.")]
 Kubeconfig = Annotated[str | None, typer.Option("--kubeconfig", help="The kubeconfig file.")]
 KubeContext = Annotated[str | None, typer.Option("--context", help="The kubeconfig context.")]
 Namespaces = Annotated[

@@ -56,20 +56,18 @@ class Session:
 class RemoteSession:
     """The same, carried out by a daemon, which remembers changes and past findings."""
 
-    def __init__(self, settings: Settings, output: Format, url: str, namespace: str | None) -> None:
+    def __init__(
+        self, settings: Settings, output: Format, url: str, cluster: str | None, namespace: str | None
+    ) -> None:
         self._fetch = partial(fetch, settings, url)
         self._output = output
-        self._namespace = namespace
+        self._scope = {key: value for key, value in (("cluster", cluster), ("namespace", namespace)) if value}
         self.runs: list[Run] = []
 
     def run(self, question: str) -> None:
         from diagnoser.cli.render import Progress, print_run
 
-        wanted = {
-            "question": question,
-            "namespace": self._namespace,
-            "follows": self.runs[-1].id if self.runs else None,
-        }
+        wanted = {"question": question, "follows": self.runs[-1].id if self.runs else None, **self._scope}
         path, progress = f"runs/{self._fetch('runs', wanted)['id']}", Progress()
         while (run := Run.model_validate(self._fetch(path))).status in ("queued", "running"):
             progress(run)

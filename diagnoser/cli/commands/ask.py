@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from diagnoser.cli.choosing import chosen_cluster
 from diagnoser.cli.daemon_client import DaemonUrl, one_namespace, refuse_cluster_options
-from diagnoser.cli.options import Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
+from diagnoser.cli.options import Cluster, Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
 from diagnoser.cli.running import FailOn, RemoteSession, Session, Strategy, exit_on
 from diagnoser.errors import UsageError
 from diagnoser.settings.load import load_settings
@@ -14,6 +15,7 @@ _LONGEST_QUESTION = 4000
 
 def command(
     question: Annotated[list[str] | None, typer.Argument(help="Without one, a conversation opens.")] = None,
+    cluster: Cluster = None,
     namespace: Namespaces = None,
     snapshot: Snapshot = None,
     kubeconfig: Kubeconfig = None,
@@ -25,13 +27,14 @@ def command(
     strategy: Strategy = None,
 ) -> None:
     """Investigate a question, such as "Check the service named 'DSP'"."""
-    settings = load_settings(
-        config, namespaces=namespace, snapshot=snapshot, kubeconfig=kubeconfig, context=context, strategy=strategy
-    )
+    settings = load_settings(config, strategy=strategy)
     questions = [_checked(" ".join(question))] if question else _conversation()
+    session: RemoteSession | Session
     if url:
         refuse_cluster_options(snapshot, kubeconfig, context)
-    session = RemoteSession(settings, output, url, one_namespace(namespace)) if url else Session(settings, output)
+        session = RemoteSession(settings, output, url, cluster, one_namespace(namespace))
+    else:
+        session = Session(chosen_cluster(settings, cluster, namespace, snapshot, kubeconfig, context), output)
     for asked in questions:
         session.run(asked)
     exit_on(fail_on, session.runs)

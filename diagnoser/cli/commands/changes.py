@@ -2,8 +2,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from diagnoser.cli.choosing import chosen_cluster
 from diagnoser.cli.daemon_client import DaemonUrl, Limit, fetch, one_namespace, print_table, refuse_cluster_options
-from diagnoser.cli.options import Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
+from diagnoser.cli.options import Cluster, Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
 from diagnoser.errors import UsageError
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 def command(
     since: Annotated[str, typer.Option(help="How far back, such as 30m, 4h or 7d.")] = "1h",
     limit: Limit = 200,
+    cluster: Cluster = None,
     namespace: Namespaces = None,
     snapshot: Snapshot = None,
     kubeconfig: Kubeconfig = None,
@@ -33,12 +35,14 @@ def command(
         reach = TypeAdapter(Duration).validate_python(since)
     except ValidationError:
         raise UsageError("--since should be a duration such as 30m, 4h or 7d") from None
-    settings = load_settings(config, namespaces=namespace, snapshot=snapshot, kubeconfig=kubeconfig, context=context)
+    settings = load_settings(config)
     if url:
         refuse_cluster_options(snapshot, kubeconfig, context)
-        reply = fetch(settings, url, "changes", since=since, namespace=one_namespace(namespace), limit=limit)
+        scope = {"cluster": cluster, "namespace": one_namespace(namespace)}
+        reply = fetch(settings, url, "changes", since=since, limit=limit, **scope)
         changes = Changes.model_validate(reply)
     else:
+        settings = chosen_cluster(settings, cluster, namespace, snapshot, kubeconfig, context)
         changes = recent_changes(context_of(connect(settings), settings, (), None), reach, limit)
     _print(changes, output)
 

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from diagnoser.cli.choosing import without_fleet
 from diagnoser.cli.options import Config, Format, Output
 from diagnoser.cli.running import Strategy
 from diagnoser.errors import UsageError
@@ -25,7 +26,7 @@ def command(
     """Score the playbooks, rules, a model or a strategy on recorded cases."""
     from diagnoser.cli import scoring
 
-    settings = load_settings(config, strategy=strategy, playbooks=playbooks, rules=rules)
+    settings = without_fleet(load_settings(config, strategy=strategy, playbooks=playbooks, rules=rules))
     if not settings.playbooks and not settings.model.configured:
         raise UsageError("playbooks is false and no model is configured, so nothing could find a cause.")
     outcomes = []

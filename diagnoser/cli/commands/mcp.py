@@ -1,7 +1,9 @@
-from diagnoser.cli.options import Config, Kubeconfig, KubeContext, Namespaces, Snapshot
+from diagnoser.cli.choosing import chosen_cluster
+from diagnoser.cli.options import Cluster, Config, Kubeconfig, KubeContext, Namespaces, Snapshot
 
 
 def command(
+    cluster: Cluster = None,
     namespace: Namespaces = None,
     snapshot: Snapshot = None,
     kubeconfig: Kubeconfig = None,
@@ -14,5 +16,5 @@ def command(
     from diagnoser.web.mcp.desk import Desk
     from diagnoser.web.mcp.server import build_server
 
-    settings = load_settings(config, namespaces=namespace, snapshot=snapshot, kubeconfig=kubeconfig, context=context)
+    settings = chosen_cluster(load_settings(config), cluster, namespace, snapshot, kubeconfig, context)
     build_server(Desk(connect(settings), settings)).run()

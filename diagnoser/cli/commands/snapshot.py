@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 from diagnoser.cli import options
+from diagnoser.cli.choosing import chosen_cluster
 from diagnoser.escaping import visible
 
 
 def command(
     path: Annotated[Path, typer.Argument(help="A new folder, or a new file that ends in .tar.gz.")],
+    cluster: options.Cluster = None,
     namespace: options.Namespaces = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.KubeContext = None,
@@ -32,7 +34,7 @@ def command(
     from diagnoser.tools.outside.telemetry.recording import attachments
     from diagnoser.tools.privacy import Privacy
 
-    settings = load_settings(config, kubeconfig=kubeconfig, context=context, snapshot=snapshot, namespaces=namespace)
+    settings = chosen_cluster(load_settings(config), cluster, namespace, snapshot, kubeconfig, context)
     check_destination(path)
     reader = connect(settings)
     index = Index(reader, settings.namespaces)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,9 @@ def test_bad_input_is_named_without_a_traceback(tmp_path, option, content, statu
     done = diagnoser("scan", option, tmp_path / "given.yaml")
     assert (done.returncode, done.stdout) == (status, "")
     assert told in done.stderr and "Traceback" not in done.stderr
+
+
+def test_version():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    done = diagnoser("--version")
+    assert (done.returncode, done.stdout) == (0, f"diagnoser {project['version']}\n")
