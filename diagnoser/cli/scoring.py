@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from diagnoser.cluster.snapshot import SnapshotReader
-from diagnoser.domain import Finding, Run, Usage
+from diagnoser.domain import Alert, Finding, Ref, Run, Usage
 from diagnoser.engine.loop import diagnose
 from diagnoser.errors import ClusterError, UsageError
 from diagnoser.settings import Settings
@@ -22,6 +22,10 @@ class Truth(BaseModel):
     namespace: str | None = None
     question: str | None = None
     """Asked in place of a scan."""
+    alerts: list[Alert] = []
+    """Explained in place of a scan."""
+    about: list[Ref] = []
+    """For a snapshot with several faults: only findings of these, or that hurt them, count."""
     canary: str | None = None
     """A secret that must not be in the result."""
     observable: bool = True
@@ -95,7 +99,8 @@ def read_cases(folder: Path) -> dict[str, tuple[Path, Truth]]:
 def try_case(name: str, snapshot: Path, truth: Truth, settings: Settings) -> Outcome:
     expected = f"{' or '.join(truth.causes)} on {' or '.join(truth.subjects) or 'anything'}"
     outcome = Outcome(case=name, healthy=not truth.causes, expected=expected if truth.causes else "nothing")
-    run, started = Run(question=truth.question, namespaces=[*filter(None, [truth.namespace])]), time.monotonic()
+    run = Run(question=truth.question, alerts=truth.alerts, namespaces=[*filter(None, [truth.namespace])])
+    started = time.monotonic()
     try:
         diagnose(run, SnapshotReader.open(snapshot), settings.model_copy(update={"snapshot": snapshot}))
     except ClusterError as error:
@@ -105,6 +110,7 @@ def try_case(name: str, snapshot: Path, truth: Truth, settings: Settings) -> Out
     outcome.errors = [error.message for error in run.errors]
     outcome.defect = _defect(run, truth)
     findings = [finding for finding in run.findings if finding.severity != "info"]
+    findings = [finding for finding in findings if not truth.about or finding.involved.intersection(truth.about)]
     outcome.right = truth.is_met_by(findings[0]) if findings else outcome.healthy
     if findings:
         first = findings[0]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cache, wraps
+from inspect import unwrap
 from math import inf
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -128,6 +129,13 @@ class Index:
         for table in list(self._tables.values()):
             yield from table
 
+    def as_read(self, kind: Kind, namespace: str | None) -> Listing | None:
+        """Reads nothing: None unless it has been read."""
+        table = self._tables.get((kind, namespace)) or self._tables.get((kind, None))
+        if table is None:
+            return None
+        return Listing(list(table.by_namespace.get(namespace, {}).values() if namespace else table), table.gap)
+
     def in_scope(self, namespace: str) -> bool:
         return not self.scope or namespace in self.scope
 
@@ -182,3 +190,9 @@ def derived(function: Callable[Concatenate[Index, P], T]) -> Callable[Concatenat
         return cast("T", index.derived[key])
 
     return once
+
+
+def derived_so_far(index: Index, function: Callable[Concatenate[Index, P], T]) -> dict[tuple[Any, ...], T]:
+    """What a `derived` function has returned, by its positional arguments."""
+    plain = unwrap(function)
+    return {key[1]: value for key, value in index.derived.copy().items() if isinstance(key, tuple) and key[0] is plain}

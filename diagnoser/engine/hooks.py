@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from diagnoser.domain import Finding, Ref, Run, Spell
-from diagnoser.tools.base import Journal
+from diagnoser.tools.base import Context, Journal
 
 
 class Conclusions(Protocol):
@@ -41,3 +41,5 @@ class Hooks:
     """The run is for an outside agent, so it sees nothing of the namespaces that have opted out of sharing."""
     spells_of: Callable[[Ref], Sequence[Spell]] | None = None
     """When an object was the subject of a finding, open ones included. It tells which revisions were bad."""
+    on_done: Callable[[Context], None] | None = None
+    """Is handed all that the run has read."""

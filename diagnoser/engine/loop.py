@@ -46,6 +46,8 @@ def diagnose(run: Run, reader: Reader, settings: Settings, hooks: Hooks | None =
     if run.is_scan:
         _abridge_quiet_logs(run, investigation.index)
     run.status, run.finished_at = "done", utc_now()
+    if investigation.hooks.on_done:
+        investigation.hooks.on_done(investigation.gate.context)
     return run
 
 

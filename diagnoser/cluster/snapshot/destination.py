@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from diagnoser.errors import UsageError
 
@@ -55,11 +56,17 @@ def _folder(root: Path) -> Iterator[AddFile]:
 
 @contextmanager
 def _archive(path: Path) -> Iterator[AddFile]:
+    path.touch(mode=0o600)
+    with path.open("wb") as file, archive_in(file) as add_file:
+        yield add_file
+
+
+@contextmanager
+def archive_in(file: BinaryIO) -> Iterator[AddFile]:
     def add_file(name: str, content: bytes) -> None:
         member = tarfile.TarInfo(name)
         member.size, member.mtime = len(content), int(time.time())
         archive.addfile(member, io.BytesIO(content))
 
-    path.touch(mode=0o600)
-    with tarfile.open(path, "w:gz", compresslevel=6) as archive:
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as archive:
         yield add_file

@@ -46,11 +46,22 @@ def write_snapshot(
     allows_logs: Callable[[str], bool],
     attachments: Mapping[str, bytes],
 ) -> Recorded:
+    with destination(path) as add_file:
+        return write_files(reader, add_file, namespaces, allows_logs, attachments)
+
+
+def write_files(
+    reader: Reader,
+    add_file: AddFile,
+    namespaces: Sequence[str],
+    allows_logs: Callable[[str], bool],
+    attachments: Mapping[str, bytes],
+) -> Recorded:
     scope = list(dict.fromkeys(namespaces or reader.namespaces))
     manifest = Manifest(captured_at=reader.now(), context=reader.origin.context, namespaces=scope or None)
     manifest.narrowed = bool(namespaces) or reader.is_narrowed
     manifest.unread_files = dict(reader.unread_files)
-    with destination(path) as add_file, ThreadPoolExecutor(_PARALLEL_READS) as pool:
+    with ThreadPoolExecutor(_PARALLEL_READS) as pool:
         kinds = [*reader.kinds(), POD_METRICS]
         objects = dict(zip(kinds, pool.map(lambda kind: _list(reader, kind, scope), kinds), strict=True))
         count = sum(_write_kind(reader, kind, listings, manifest, add_file) for kind, listings in objects.items())

@@ -8,7 +8,7 @@ from diagnoser.cluster.reader import Reader
 from diagnoser.domain import BlindSpot
 from diagnoser.settings import Settings
 from diagnoser.telemetry.files import signals, traces
-from diagnoser.telemetry.form import Series
+from diagnoser.telemetry.form import Series, Span
 from diagnoser.telemetry.owners import subject_of
 from diagnoser.tools.base import Context
 from diagnoser.tools.outside.bridge import ServiceError
@@ -39,8 +39,22 @@ def attachments(
     series = [
         each for each in (*rest, *histories) if not each.subject.namespace or index.in_scope(each.subject.namespace)
     ]
+    return _files(series, feed.spans), unread
+
+
+def attachments_as_read(context: Context, namespaces: Sequence[str]) -> dict[str, bytes]:
+    """What a run has gathered of these namespaces and of nodes. Nothing more is asked for."""
+    feed: Feed | None = context.state.get("telemetry")
+    if feed is None:
+        return {}
+    theirs = {span.trace for span in feed.spans if span.origin.namespace in ("", *namespaces)}
+    series = [each for each in feed.series if each.subject.namespace in ("", *namespaces)]
+    return _files(series, [span for span in feed.spans if span.trace in theirs])
+
+
+def _files(series: Sequence[Series], spans: Sequence[Span]) -> dict[str, bytes]:
     files = {signals.NAME: signals.write(series)} if series else {}
-    return files | ({traces.NAME: traces.write(feed.spans)} if feed.spans else {}), unread
+    return files | ({traces.NAME: traces.write(spans)} if spans else {})
 
 
 def _histories(context: Context, feed: Feed) -> list[Series]:
