@@ -25,7 +25,6 @@ _MOST_WORDS = 25
 _LONGEST_VALUE = 400
 _LEAST_LETTERS = 8
 _MOST_TRIED = 3
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 # A word with a digit, unless it is a status or a port that stands alone; or a pod's generated name.
 _VARIES = re.compile(r"(?!\d{3,5}\W?$).*\d|.*-[bcdfghj-np-tv-xz]{5}\b")
 _FIELD = re.compile(r"((?:\w+\.)+\w+|spec): ")
@@ -55,11 +54,16 @@ def match_for(finding: Finding, recording: bytes) -> Json | None:
 def pattern_for(quote: str) -> str | None:
     """Its words as they are, with a wildcard for what would differ next time. None if too little is left."""
     words = quote.partition("\n")[0].split()[:_MOST_WORDS]
-    kept = ["\0" if _VARIES.match(word) or MARKED.search(word) else _SPECIAL.sub(r"\\\g<0>", word) for word in words]
+    kept = ["\0" if _VARIES.match(word) or MARKED.search(word) else _escaped(word) for word in words]
     if sum(map(str.isalpha, "".join(kept))) < _LEAST_LETTERS:
         return None
     pattern = re.sub(r" ?\0[\0 ]*", ".*", " ".join(kept).strip("\0 "))
     return pattern if " ".join(words) in quote else pattern.replace(" ", r"\s+")
+
+
+def _escaped(text: str) -> str:
+    """`re.escape` would also escape hyphens and the like, which is harder to read."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
 def _words(quotes: list[str]) -> Iterator[Json]:
@@ -71,11 +75,11 @@ def _words(quotes: list[str]) -> Iterator[Json]:
 def _states(obj: Obj, pods: list[Obj], quotes: list[str]) -> Iterator[Json]:
     for condition in obj.each("status.conditions"):
         said = str(dig(condition, "message") or "")
-        if said and any(quote in said or said in quote for quote in quotes):
-            if dig(condition, "type") and (status := dig(condition, "status")) in ("True", "False", "Unknown"):
-                reason = _SPECIAL.sub(r"\\\g<0>", str(condition.get("reason") or "")) or ".*"
-                which = {"type": str(condition["type"]), "status": status, "reason": reason}
-                yield {"condition": {"kind": qualified(obj.stated_kind, obj.group), **which}}
+        is_quoted = said and any(quote in said or said in quote for quote in quotes)
+        if is_quoted and condition.get("status") in ("True", "False", "Unknown"):
+            reason = _escaped(str(condition.get("reason") or "")) or ".*"
+            which = {"type": str(condition.get("type")), "status": condition["status"], "reason": reason}
+            yield {"condition": {"kind": qualified(obj.stated_kind, obj.group), **which}}
     for container in (each for pod in pods for each in containers_of(pod) if not each.ready):
         statuses = "containerStatuses" if container.role == "main" else "initContainerStatuses"
         if (code := container.last_exit.get("exitCode")) is not None:
