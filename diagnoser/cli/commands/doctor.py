@@ -2,12 +2,14 @@ from typing import Annotated
 
 import typer
 
-from diagnoser.cli.options import Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
+from diagnoser.cli.choosing import chosen_clusters
+from diagnoser.cli.options import Cluster, Config, Format, Kubeconfig, KubeContext, Namespaces, Output, Snapshot
 from diagnoser.errors import UsageError
 from diagnoser.settings.load import load_settings
 
 
 def command(
+    cluster: Cluster = None,
     namespace: Namespaces = None,
     snapshot: Snapshot = None,
     kubeconfig: Kubeconfig = None,
@@ -21,9 +23,8 @@ def command(
     from diagnoser.cli.doctor.result import Result, exit_status
 
     try:
-        settings = load_settings(
-            config, namespaces=namespace, snapshot=snapshot, kubeconfig=kubeconfig, context=context
-        )
+        settings = load_settings(config)
+        clusters = chosen_clusters(settings, cluster, namespace, snapshot, kubeconfig, context)
     except UsageError as error:
         fix = "Correct it, and run this again for the other checks. docs/configuration.md lists every setting."
         results = [Result("settings", "settings", "failed", str(error), fix)]
@@ -31,6 +32,7 @@ def command(
         from diagnoser.cli.doctor.examine import examine
 
         source = f"{config} and the environment" if config else "the environment"
-        results = [Result("settings", "settings", "ok", f"read from {source}"), *examine(settings, notify=notify)]
+        results = [Result("settings", "settings", "ok", f"read from {source}")]
+        results += examine(settings, clusters, notify=notify)
     print_results(results, output)
     raise typer.Exit(exit_status(results))

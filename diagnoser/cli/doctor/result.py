@@ -13,6 +13,8 @@ class Result(NamedTuple):
     status: Status
     detail: str
     fix: str = ""
+    cluster: str | None = None
+    """In a fleet, whose part it is; None for a part that all share."""
 
 
 def exit_status(results: list[Result]) -> int:

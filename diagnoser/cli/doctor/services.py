@@ -1,6 +1,6 @@
-"""The checks of all but the cluster. Each part knows how to try itself; here is what to do when it fails."""
+"""The checks of the settings, model, tools and notices. Each part tries itself; here is what to do when it fails."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from importlib.util import find_spec
 
 from diagnoser.cli.doctor.result import Result
@@ -10,21 +10,24 @@ from diagnoser.engine.checks.problems import problems_of
 from diagnoser.errors import DiagnoserError
 from diagnoser.llm.check import check_models
 from diagnoser.settings import Settings
-from diagnoser.store import alerts_turned_away, check_database
 from diagnoser.tools.outside.health import check_tools
 
 _TRUST = "Behind a proxy or a private CA, set HTTPS_PROXY or SSL_CERT_FILE; in the chart, proxy or extraCAs."
 _EXTRA = "Install the extra. For the image, build it with --build-arg EXTRAS=all, or with the extra's name."
-# By the start of the name that a tool gives its check.
+_SELECTOR = (
+    "Set {0}.selector to a value that is there; in a fleet, under the cluster. A server with one cluster needs none."
+)
 _TOOL_FIXES = {
-    "web search": "Check search.url or search.api_key. SearXNG must have json among its search.formats.",
-    "Prometheus": "Check prometheus.url, and its token, headers and ca_file.",
-    "Jaeger": "Check jaeger.url, which is that of its query service, and its token, headers and ca_file.",
-    "Tempo": "Check tempo.url, which is that of its query frontend, and its token, headers and ca_file.",
-    "Loki": "Check loki.url, and its token, headers, ca_file and labels.",
-    "SSH": "Check the host's address and host_key in ssh.hosts, and that ssh.user is let in with ssh.key_file.",
-    "MCP": "Check the server's command or url in `mcp`, and the names in its `tools`.",
-    "plug-in": "Install its package (for the image, with --build-arg PACKAGES=…), or take it out of `plugins`.",
+    "search": "Check search.url or search.api_key. SearXNG must have json among its search.formats.",
+    "prometheus": "Check prometheus.url, and its token, headers, ca_file and selector.",
+    "prometheus.selector": _SELECTOR.format("prometheus") + " Prometheus's own queries do not see its external_labels.",
+    "jaeger": "Check jaeger.url, which is that of its query service, and its token, headers and ca_file.",
+    "tempo": "Check tempo.url, which is that of its query frontend, and its token, headers and ca_file.",
+    "loki": "Check loki.url, and its token, headers, ca_file, labels and selector.",
+    "loki.selector": _SELECTOR.format("loki"),
+    "ssh": "Check the host's address and host_key in ssh.hosts, and that ssh.user is let in with ssh.key_file.",
+    "mcp": "Check the server's command or url in `mcp`, and the names in its `tools`.",
+    "plugins": "Install its package (for the image, with --build-arg PACKAGES=…), or take it out of `plugins`.",
 }
 
 
@@ -49,18 +52,6 @@ def check_choices(settings: Settings) -> Iterator[Result]:
         yield Result("settings", "public_url", "warning", "is not set, so notices link to no page", fix)
 
 
-def check_storage(settings: Settings) -> Iterator[Result]:
-    try:
-        yield Result("database", "connection", "ok", check_database(settings))
-        for refusal in alerts_turned_away(settings):
-            detail = f"{refusal.count} turned away, such as {refusal.example}: {refusal.reason}"
-            fix = "If they are this daemon's to answer, correct cluster_name, alert_cluster_label or namespaces."
-            yield Result("database", "alerts", "warning", detail, fix)
-    except DiagnoserError as error:
-        fix = "Check database_url, and that the server or the folder lets this user in. Only `serve` needs it."
-        yield Result("database", "connection", "failed", str(error), fix)
-
-
 def check_model(settings: Settings) -> Iterator[Result]:
     if not settings.model.configured:
         yield Result("model", "model", "off", "none is configured, so the playbooks diagnose alone")
@@ -76,17 +67,15 @@ def check_model(settings: Settings) -> Iterator[Result]:
             yield Result("model", model.model, "ok", model.detail)
 
 
-def check_outside_tools(settings: Settings) -> Iterator[Result]:
-    if not settings.search.provider:
+def check_outside_tools(settings: Settings, only: Container[str]) -> Iterator[Result]:
+    if "search" in only and not settings.search.provider:
         yield Result("tools", "web search", "off", "not configured")
-    for tool in check_tools(settings):
+    for tool in check_tools(settings, only):
         if tool.ok:
             yield Result("tools", tool.name, "ok", tool.detail)
         else:
-            own = (fix for start, fix in _TOOL_FIXES.items() if tool.name.startswith(start))
-            fix = (
-                _EXTRA if "is not installed: pip" in tool.detail else next(own, f"Reinstall the extra of {tool.name}.")
-            )
+            own = _TOOL_FIXES.get(tool.setting, f"Reinstall the extra of {tool.name}.")
+            fix = _EXTRA if "is not installed: pip" in tool.detail else own
             yield Result("tools", tool.name, "failed", tool.detail, fix)
 
 

@@ -1,6 +1,7 @@
 """Tools of MCP servers. Only those allowed by name are offered, since nothing tells us that a tool only reads."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -9,10 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pydantic import ValidationError
+
 from diagnoser.settings.tools import McpServer
 from diagnoser.tools.base import CLUSTER_AREAS, Context, Result, Tool, found, unavailable
 from diagnoser.tools.outside import extras
 from diagnoser.tools.outside.bridge import ServiceError, reason, wait_for
+from diagnoser.tools.outside.printed import Printed
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -49,9 +53,9 @@ class RemoteTool(Tool[..., str]):
         return dict(arguments)
 
 
-def tools_of(name: str, server: McpServer) -> tuple[list[RemoteTool], list[str]]:
+def tools_of(name: str, server: McpServer, printed: Printed | None = None) -> tuple[list[RemoteTool], list[str]]:
     """The allowed tools that the server has, and the names of those that it lacks. Raises ServiceError."""
-    offered = {remote.name: remote for remote in _with_client(name, server, _list)}
+    offered = {remote.name: remote for remote in _with_client(name, server, _list, printed)}
     tools = [_adopt(name, server, offered[allowed]) for allowed in server.tools if allowed in offered]
     return tools, [allowed for allowed in server.tools if allowed not in offered]
 
@@ -87,13 +91,15 @@ async def _list(client: "Client") -> list["types.Tool"]:
     return tools
 
 
-def _with_client(name: str, server: McpServer, work: Callable[["Client"], Awaitable[T]]) -> T:
+def _with_client(
+    name: str, server: McpServer, work: Callable[["Client"], Awaitable[T]], printed: Printed | None = None
+) -> T:
     """Each call has a connection of its own, so no server's process outlives it."""
     extras.require("mcp")
     import mcp  # noqa: F401  (slow to import, which must not count against the deadline or hold up the shared loop)
 
     async def connected() -> T:
-        async with _connect(server) as client:
+        async with _connect(server, printed) as client:
             return await work(client)
 
     try:
@@ -103,12 +109,21 @@ def _with_client(name: str, server: McpServer, work: Callable[["Client"], Awaita
 
 
 @asynccontextmanager
-async def _connect(server: McpServer) -> AsyncIterator["Client"]:
+async def _connect(server: McpServer, printed: Printed | None) -> AsyncIterator["Client"]:
     import httpx2
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
     from mcp.client.streamable_http import streamable_http_client
 
+    async def note_stray_line(message: object) -> None:
+        if (
+            printed
+            and isinstance(message, ValidationError)
+            and (error := message.errors()[0])["type"] == "json_invalid"
+        ):
+            printed.add(f"{error['input']}\n".encode(errors="replace"))
+
+    logging.getLogger("mcp.client.stdio").disabled = True  # it would quote such a line, secrets and all
     async with AsyncExitStack() as stack:
         if server.url:
             headers = {key: value.get_secret_value().strip() for key, value in server.headers.items()}
@@ -117,5 +132,6 @@ async def _connect(server: McpServer) -> AsyncIterator["Client"]:
         else:
             env = {key: value.get_secret_value() for key, value in server.env.items()}
             program = StdioServerParameters(command=server.command[0], args=server.command[1:], env=env)
-            transport = stdio_client(program, errlog=stack.enter_context(Path(os.devnull).open("w")))  # noqa: SIM115
-        yield await stack.enter_async_context(Client(transport))
+            errlog = printed.pipe if printed else stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
+            transport = stdio_client(program, errlog=errlog)
+        yield await stack.enter_async_context(Client(transport, message_handler=note_stray_line))

@@ -61,3 +61,24 @@ def test_servers_that_are_down_are_blind_spots():
     assert "/no/such/program" in why["missing"]
     assert "closed" in why["dying"].lower()
     assert "no answer within 1s" in why["silent"]
+
+
+def test_the_doctor_shows_the_end_of_what_a_dying_server_printed(capfd, caplog):
+    scripts = {
+        "dying": 'echo "refused $TEAM at postgres://app:hunter2hunter2@db/x" >&2; echo "no such team" >&2; exit 1',
+        "usage": 'echo "usage: server --team $TEAM"; exit 2',
+        "noisy": "seq 1000000 >&2; printf 'x%.0s' $(seq 5000) >&2",
+        "stuck": "echo 'open the browser to sign in' >&2; sleep 60",
+    }
+    common = {"tools": ["x"], "env": {"TEAM": "checkout"}, "timeout": "3s"}
+    servers = {name: {"command": ["sh", "-c", script], **common} for name, script in scripts.items()}
+
+    checks = check_tools(Bench(mcp=servers).settings)
+
+    dying, usage, noisy, stuck = (check.detail.partition("It printed:\n")[2] for check in checks)
+    assert dying.startswith("refused [redacted:") and dying.endswith("@db/x\nno such team")
+    assert usage.startswith("usage: server --team [redacted:")
+    assert noisy.startswith("999992\n") and len(noisy) < 400
+    assert stuck == "open the browser to sign in"
+    shown = str(checks) + "".join(capfd.readouterr()) + caplog.text
+    assert "hunter2" not in shown and "checkout" not in shown

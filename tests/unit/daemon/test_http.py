@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from diagnoser.cli.doctor.services import check_storage
+from diagnoser.cli.doctor.storage import check_storage
 from diagnoser.daemon.alerts import intake
 from diagnoser.daemon.logs import JsonFormatter, current_run
 from diagnoser.redaction import Redactor

@@ -1,7 +1,8 @@
 import json
 import os
+import sqlite3
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from diagnoser.cli import build_app
 from diagnoser.cluster.kinds import BUILT_IN, Kind
 from tests.support.api_server import ApiServer, pod
 from tests.support.model_server import Http, ModelServer, call
-from tests.support.outside import free_port
+from tests.support.outside import dead_port, free_port, serving
+from tests.support.released import released_sqlite
 
 CERTIFICATE = Kind("Certificate", "cert-manager.io", "v1", "certificates")
 SHOP = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}
@@ -33,7 +35,7 @@ def invoke(tmp_path, monkeypatch):
 
     def run(*arguments, **settings):
         defaults = {"database_url": f"sqlite:///{tmp_path}/d.db", "api": {"requests_per_second": 10_000}}
-        defaults |= {} if "kubeconfig" in settings else {"snapshot": str(RECORDING)}
+        defaults |= {} if {"kubeconfig", "clusters"} & settings.keys() else {"snapshot": str(RECORDING)}
         (tmp_path / "settings.yaml").write_text(json.dumps(defaults | settings))
         command = ["doctor", "--config", str(tmp_path / "settings.yaml"), *arguments]
         return CliRunner().invoke(build_app(), command, catch_exceptions=False, env={"COLUMNS": "1000"})
@@ -156,8 +158,8 @@ def test_dead_services_each_fail_without_showing_a_password(invoke):
 
     fixes = {check["name"]: check["fix"] for check in json.loads(done.stdout)["checks"] if check["status"] == "failed"}
     assert done.exit_code == 1
-    assert list(fixes) == ["connection", "web search", "Prometheus", "plug-in absent"]
-    for fix, setting in zip(fixes.values(), ["database_url", "search.url", "prometheus.url", "plugins"], strict=True):
+    assert list(fixes) == ["Prometheus", "web search", "plug-in absent", "connection"]
+    for fix, setting in zip(fixes.values(), ["prometheus.url", "search.url", "plugins", "database_url"], strict=True):
         assert setting in fix
     assert "hunter2" not in done.output
 
@@ -206,3 +208,67 @@ def test_kinds_with_the_same_result_share_a_line(invoke, api, tmp_path):
     assert "Node, PersistentVolume: cannot list: forbidden" in text
     assert "2 with a warning, 0 failed" in text
     assert "| warning | access | Node, PersistentVolume | cannot list: forbidden. | Grant get" in markdown
+
+
+def test_sqlite_is_neither_made_nor_upgraded(doctor, tmp_path):
+    url, _ = released_sqlite(tmp_path)
+    before = (tmp_path / "released.db").read_bytes()
+
+    assert "holds no store yet" in doctor(database_url=f"sqlite:///{tmp_path}/new/d.db")[1]["connection"]["detail"]
+    assert "has an older schema" in doctor(database_url=url)[1]["connection"]["detail"]
+    assert (tmp_path / "released.db").read_bytes() == before and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [
+        ("UPDATE alembic_version SET version_num = '0099_later'", "a newer version of diagnoser"),
+        ("CREATE TABLE incidents (ticket)", "incidents already exists"),
+        ("DROP TABLE alembic_version", "already exists"),
+        ("DROP TABLE notices", "notices"),
+    ],
+)
+def test_sqlite_that_the_daemon_could_not_upgrade_fails(doctor, tmp_path, statement, said):
+    url, _ = released_sqlite(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "released.db")) as connection, connection:
+        connection.execute(statement)
+
+    status, checks = doctor(database_url=url)
+
+    assert (status, named(checks, "failed")) == (1, {"schema"})
+    assert said in checks["schema"]["detail"] and "released.db" in checks["schema"]["detail"]
+
+
+@pytest.mark.parametrize("closed", ["", "released.db", "released.db.lock"])
+def test_sqlite_needs_its_folder_and_files(doctor, tmp_path, monkeypatch, closed):
+    url, _ = released_sqlite(tmp_path)
+    (tmp_path / "released.db.lock").touch()
+    monkeypatch.setattr(os, "access", lambda path, mode: path != tmp_path / closed)  # no mode stops root
+
+    assert f"may not write {tmp_path / closed}." in doctor(database_url=url)[1]["connection"]["detail"]
+
+
+def test_a_fleet_has_each_cluster_checked_and_what_they_share_once(invoke, api, tmp_path):
+    with serving({"results": []}) as search, dead_port() as port:
+        clusters = {
+            "eu": {"kubeconfig": api.kubeconfig(tmp_path), "watch": False},
+            "us": {"snapshot": str(RECORDING), "checks": [], "prometheus": {"url": f"http://127.0.0.1:{port}"}},
+            "gone": {"kubeconfig": str(tmp_path / "no-kubeconfig")},
+        }
+        settings = {"clusters": clusters, "search": {"url": search.url}, "rules": str(tmp_path / "no-rules")}
+        done = invoke("-o", "json", **settings)
+        assert len(search.requests) == 1
+        narrowed, text = invoke("-o", "json", "--cluster", "eu", **settings), invoke(**settings).stdout
+
+    checks = [(check["cluster"], check["name"], check["status"]) for check in json.loads(done.stdout)["checks"]]
+    assert [check for check in checks if check[2] in ("warning", "failed")] == [
+        (None, "rules", "warning"),
+        ("us", "checks", "warning"),
+        ("us", "Prometheus", "failed"),
+        ("gone", "API", "failed"),
+    ]
+    assert {("eu", "Pod", "ok"), ("us", "snapshot", "ok"), (None, "connection", "ok")} <= set(checks)
+    assert (done.exit_code, narrowed.exit_code) == (3, 0)
+    assert {check["cluster"] for check in json.loads(narrowed.stdout)["checks"]} == {None, "eu"}
+    assert ["failed", "gone", "cluster", "API:"] in [line.split()[:4] for line in text.splitlines()]
+    assert "Clusters with a failure: us, gone." in text

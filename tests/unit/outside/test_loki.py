@@ -24,8 +24,11 @@ def loki(request):
         return Reply("no org id\n", 401, {"Content-Type": "text/plain"})
     if request.path == "/loki/api/v1/labels":
         return {"status": "success", "data": [*POD, "stream"]}
+    wanted = {k: json.loads(v) for k, v in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', request.params.get("query", ""))}
+    if named := re.fullmatch(r"/loki/api/v1/label/(\w+)/values", request.path):
+        values = {labels.get(named[1]) for labels, _ in STREAMS if wanted.items() <= labels.items()} - {None}
+        return {"status": "success"} | ({"data": sorted(values)} if values else {})
     assert (request.path, request.params["direction"]) == ("/loki/api/v1/query_range", "backward")
-    wanted = {k: json.loads(v) for k, v in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', request.params["query"])}
     start, end = (datetime.fromisoformat(request.params[key]) for key in ("start", "end"))
     entries = [
         (at, number, line)
@@ -104,6 +107,17 @@ def test_the_doctor_notices_wrong_label_names():
     assert right.ok
     assert not wrong.ok
     assert "k8s_pod_name" in wrong.detail
+
+
+def test_the_doctor_notices_a_selector_that_matches_nothing():
+    with serving(loki) as server:
+        settings = configured(server.url).settings
+        settings.loki.selector = 'stream="stdout"'
+        [right] = check_tools(settings)
+        settings.loki.selector = 'stream="out", cluster="a=\\"b\\""'
+        [wrong] = check_tools(settings)
+    assert (right.ok, wrong.ok, wrong.setting) == (True, False, "loki.selector")
+    assert wrong.detail.endswith("; stream has the values stderr, stdout; nothing there has the label cluster")
 
 
 def test_a_question_about_the_past_reads_the_pods_that_are_gone():
