@@ -11,8 +11,9 @@ image:
 imagePullSecrets: []
 
 # The daemon's settings, under the names that docs/configuration.md gives them. A change restarts the pods.
+# For several clusters, see "A fleet" in docs/helm.md.
 # Any one value can come from a Secret or ConfigMap that already exists: write {secretKeyRef: {name: NAME, key: KEY}}
-# or {configMapKeyRef: …} in its place. A setting whose name ends in _file is then mounted as a file.
+# or {configMapKeyRef: …} in its place. A kubeconfig, or a setting whose name ends in _file, is then mounted as a file.
 settings: {}
   # cluster_name: prod-eu
   # database_url: {secretKeyRef: {name: diagnoser-postgres, key: uri}}  # without it, SQLite
@@ -71,7 +72,7 @@ persistence:
   size: 2Gi
 
 rbac:
-  # If false, grant the ServiceAccount its rights yourself.
+  # If false, grant the ServiceAccount its rights yourself. A hub that reads only other clusters is granted none.
   create: true
   # Read only these namespaces, through a Role in each. Nodes and other cluster-wide kinds are then blind spots.
   namespaces: []
@@ -125,7 +126,7 @@ networkPolicy:
   enabled: false
   # Peers that may, besides the release's namespace: Prometheus, Alertmanager, the ingress controller.
   from: []
-  # Egress rules, to which DNS is added; they must let the pods reach the Kubernetes API. If empty, egress is open.
+  # Egress rules, to which DNS is added; they must let the pods reach each cluster's API. If empty, egress is open.
   egress: []
 
 podDisruptionBudget:
@@ -161,7 +162,7 @@ dashboard:
   # Such as the sidecar's folder annotation.
   annotations: {}
 
-# The container's resources. Memory grows with the number of objects in the cluster.
+# The container's resources. Memory grows with the number of objects in all the clusters that it reads.
 resources:
   requests:
     cpu: 100m

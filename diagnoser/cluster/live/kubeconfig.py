@@ -5,7 +5,7 @@ one's `current-context`, where kubectl takes the first's, so it could diagnose a
 """
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,13 @@ def find_target(kubeconfig: str | None, context: str | None) -> Target:
     if is_in_pod():
         return pod_target(None)
     raise ClusterError("no cluster to read: give --kubeconfig or --snapshot, set KUBECONFIG, or create ~/.kube/config")
+
+
+def as_people_call_it(target: Target, context: str | None) -> Target:
+    """A kubeconfig that Kubernetes mounted is on nobody's terminal, so commands name only people's `context`."""
+    file = target.origin.kubeconfig
+    is_mounted = file and Path(file).with_name("..data").is_symlink()  # how the kubelet swaps a volume's files
+    return replace(target, origin=Origin(context)) if context and is_mounted else target
 
 
 def is_in_pod() -> bool:

@@ -14,7 +14,7 @@ from diagnoser.cluster.kinds import BUILT_IN, Kind
 from diagnoser.cluster.live.api import Api, RequestError
 from diagnoser.cluster.live.connection import Connection
 from diagnoser.cluster.live.discovery import discover_custom_kinds
-from diagnoser.cluster.live.kubeconfig import Target, find_target, pod_target
+from diagnoser.cluster.live.kubeconfig import Target, as_people_call_it, find_target, pod_target
 from diagnoser.cluster.live.lists import list_all
 from diagnoser.cluster.live.logs import read_log
 from diagnoser.cluster.live.namespaces import KnownNamespaces
@@ -53,7 +53,8 @@ class LiveReader:
         """Sends nothing yet, so a daemon can start while the API is down."""
         context = settings.context
         target = pod_target(context) if settings.in_cluster else find_target(settings.kubeconfig, context)
-        return cls(target, settings.api, settings.namespaces)
+        name = settings.cluster_name if "cluster_name" in settings.model_fields_set else None
+        return cls(as_people_call_it(target, context or name), settings.api, settings.namespaces)
 
     def now(self) -> datetime:
         return utc_now()

@@ -1,6 +1,11 @@
 # Each name starts with Diagnoser: the daemon's webhook drops such alerts, so they never start a run.
-# The chart replaces SELECTOR with the labels of this release's series, and MAX_SCAN_AGE with its value.
-# Gauges come from the shared database and are the same on each replica; counters are each replica's own.
+# Gauges come from the shared database: each replica gives the same, for every cluster there. Counters are its own.
+# The chart replaces:
+#   SELECTOR      with the labels of this release's series
+#   ANY_CLUSTER   with the same, less any that names a cluster
+#   IS_OURS       with a match on the clusters that this release works, so that releases on one database do not all alert
+#   DAEMON        with the labels that tell this release from another, so that a hub's own trouble is one alert
+#   MAX_SCAN_AGE  with its value
 rules:
   - alert: DiagnoserCriticalFinding
     expr: |
@@ -9,7 +14,7 @@ rules:
           diagnoser_finding_open{SELECTOR, severity="critical"}
         ) unless on (fingerprint) diagnoser_finding_silenced{SELECTOR},
         "namespace", "$1", "object_namespace", "(.+)"
-      )
+      ) and IS_OURS
     for: 2m
     labels: {severity: critical}
     annotations:
@@ -18,7 +23,7 @@ rules:
 
   # The scan fails whenever there is any finding, which the alert above is for.
   - alert: DiagnoserCheckFailing
-    expr: max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="fail", check!="scan"})
+    expr: max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="fail", check!="scan"}) and IS_OURS
     for: 5m
     labels: {severity: warning}
     annotations:
@@ -26,7 +31,7 @@ rules:
       description: What is at fault is at PUBLIC_URL/checks
 
   - alert: DiagnoserCheckUnknown
-    expr: max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="unknown"})
+    expr: max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="unknown"}) and IS_OURS
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -42,24 +47,37 @@ rules:
       description: Nothing is being diagnosed, or the scrape is blocked. Look at the pods, then at the NetworkPolicy.
 
   - alert: DiagnoserBlind
-    expr: min by (cluster, namespace) (diagnoser_cluster_readable{SELECTOR}) == 0
+    expr: min by (cluster, namespace) (diagnoser_cluster_readable{SELECTOR}) == 0 and IS_OURS
     for: 5m
     labels: {severity: warning}
     annotations:
-      summary: The diagnoser cannot read the cluster.
+      summary: "The diagnoser cannot read the cluster {{ $labels.cluster }}."
       description: No finding opens or closes until it can. Run `diagnoser doctor` in its pod.
 
   # The timestamp is 0 until the first good scan, which `for` leaves time for.
   - alert: DiagnoserScansStalled
-    expr: time() - max by (cluster, namespace) (diagnoser_last_good_scan_timestamp_seconds{SELECTOR}) > MAX_SCAN_AGE
+    expr: |
+      time() - max by (cluster, namespace) (diagnoser_last_good_scan_timestamp_seconds{SELECTOR}) > MAX_SCAN_AGE
+      and IS_OURS
     for: 10m
     labels: {severity: warning}
     annotations:
-      summary: The diagnoser has finished no good scan for too long.
+      summary: "The diagnoser has finished no good scan of {{ $labels.cluster }} for too long."
       description: Its scans fail, do not start, or can see no pods. Run `diagnoser doctor` in its pod.
 
+  # The two above are for this release's clusters. A daemon inside another may have gone down with its Prometheus.
+  - alert: DiagnoserClusterUnseen
+    expr: |
+      max by (cluster, namespace) (diagnoser_cluster_state{ANY_CLUSTER, state="unseen"}) == 1
+      unless on (cluster) diagnoser_database_up{ANY_CLUSTER}
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "No diagnoser sees the cluster {{ $labels.cluster }}."
+      description: The daemon that works it is down, or cannot reach the cluster or the database. The reason is at PUBLIC_URL/
+
   - alert: DiagnoserQueueStalled
-    expr: max by (cluster, namespace) (diagnoser_queue_age_seconds{SELECTOR}) > 600
+    expr: max by (cluster, namespace) (diagnoser_queue_age_seconds{SELECTOR}) > 600 and IS_OURS
     for: 5m
     labels: {severity: warning}
     annotations:
@@ -77,7 +95,7 @@ rules:
       description: Each failed run gives its error on its page, and in the pod's log.
 
   - alert: DiagnoserDatabaseDown
-    expr: min by (cluster, namespace) (diagnoser_database_up{SELECTOR}) == 0
+    expr: min by (DAEMON) (diagnoser_database_up{SELECTOR}) == 0
     for: 5m
     labels: {severity: warning}
     annotations:
@@ -87,8 +105,8 @@ rules:
   # Retries grow far apart, so the window is wide; the outbox says whether the trouble is over.
   - alert: DiagnoserNoticesFailing
     expr: |
-      sum by (cluster, namespace, channel) (increase(diagnoser_notices_total{SELECTOR, outcome="failed"}[1h])) > 0
-      and max by (cluster, namespace, channel) (diagnoser_notices_pending{SELECTOR}) > 0
+      sum by (DAEMON, channel) (increase(diagnoser_notices_total{SELECTOR, outcome="failed"}[1h])) > 0
+      and max by (DAEMON, channel) (diagnoser_notices_pending{SELECTOR}) > 0
     for: 15m
     labels: {severity: warning}
     annotations:

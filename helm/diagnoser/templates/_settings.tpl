@@ -2,18 +2,28 @@
 The value `settings`, taken apart into YAML with three keys:
   config  the daemon's settings file
   env     a variable for each setting that refers to a Secret or a ConfigMap
-  files   a projected volume's source for each such setting whose name ends in _file
+  files   a projected volume's source for each such setting that names a file: kubeconfig, and those that end in _file
 */}}
 {{- define "diagnoser.settings" -}}
+{{- include "diagnoser.checkFleet" . -}}
 {{- $config := deepCopy .Values.settings -}}
+{{- if and (include "diagnoser.isInCluster" $config) $config.cluster_name (not $config.context) -}}
+  {{- $_ := set $config "context" (deepCopy $config.cluster_name) -}}
+{{- end -}}
 {{- if and (include "diagnoser.usesSqlite" .) (not $config.database_url) -}}
   {{- $_ := set $config "database_url" "sqlite:////data/diagnoser.db" -}}
 {{- end -}}
 {{- if and .Values.ingress.enabled (not $config.public_url) -}}
   {{- $_ := set $config "public_url" (include "diagnoser.publicUrl" .) -}}
 {{- end -}}
-{{- if and .Values.rbac.namespaces (not $config.namespaces) -}}
-  {{- $_ := set $config "namespaces" (uniq .Values.rbac.namespaces) -}}
+{{- with $limited := .Values.rbac.namespaces -}}
+  {{- $own := $config -}}
+  {{- with include "diagnoser.ownCluster" $ }}{{ $own = get $config.clusters . }}{{ end -}}
+  {{- $scope := $own.namespaces | default $config.namespaces | default (uniq $limited) -}}
+  {{- $_ := set $own "namespaces" $scope -}}
+  {{- range ternary $scope list (and $.Values.rbac.create (kindIs "slice" $scope)) -}}
+    {{- if not (has . $limited) }}{{ fail (printf "settings.namespaces has %s, which rbac.namespaces lacks" .) }}{{ end -}}
+  {{- end -}}
 {{- end -}}
 {{- if .Values.rules -}}
   {{- if $config.rules }}{{ fail "give either the value rules or settings.rules, which names a folder of your own" }}{{ end -}}
@@ -37,8 +47,8 @@ The value `settings`, taken apart into YAML with three keys:
   {{- if not (kindIs "map" $value) -}}
   {{- else if not (or $value.secretKeyRef $value.configMapKeyRef) -}}
     {{- include "diagnoser.takeReferences" (dict "section" $value "path" $path "parts" $.parts) -}}
-  {{- else if hasSuffix "_file" $key -}}
-    {{- $file := join "." $path -}}
+  {{- else if or (hasSuffix "_file" $key) (eq $key "kubeconfig") -}}
+    {{- $file := regexReplaceAll "[^\\w.-]" (join "." $path) "_" -}}
     {{- $source := include "diagnoser.projection" (list $value $file) | fromYaml -}}
     {{- $_ := set $.parts "files" (append $.parts.files $source) -}}
     {{- $_ := set $.section $key (print "/etc/diagnoser/" $file) -}}

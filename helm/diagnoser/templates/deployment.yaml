@@ -31,7 +31,7 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ include "diagnoser.serviceAccountName" . | quote }}
-      automountServiceAccountToken: true
+      automountServiceAccountToken: {{ include "diagnoser.readsOwnCluster" . | default "false" }}
       # A Service named diagnoser would set variables that look like settings.
       enableServiceLinks: false
       # The daemon gives its runs 20 seconds to finish.

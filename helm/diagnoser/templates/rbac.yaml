@@ -1,10 +1,5 @@
-{{- if .Values.rbac.create -}}
+{{- if and .Values.rbac.create (include "diagnoser.readsOwnCluster" .) -}}
 {{- $limited := .Values.rbac.namespaces | default list | uniq -}}
-{{- if and $limited (kindIs "slice" .Values.settings.namespaces) -}}
-  {{- range .Values.settings.namespaces -}}
-    {{- if not (has . $limited) }}{{ fail (printf "settings.namespaces has %s, which rbac.namespaces lacks" .) }}{{ end -}}
-  {{- end -}}
-{{- end -}}
 
 {{- /* Even `get` on exec, attach, portforward or proxy opens a connection into a pod or a node. */ -}}
 {{- range $rule := .Values.rbac.extraRules -}}

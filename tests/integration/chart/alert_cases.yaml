@@ -25,6 +25,8 @@ tests:
   - name: two replicas raise one alert, in the subject's namespace, until it is silenced
     interval: 1m
     input_series:
+      - series: 'diagnoser_database_up{job="diagnoser", namespace="ops", cluster="prod", instance="a"}'
+        values: 1x30
       - series: 'diagnoser_finding_open{job="diagnoser", namespace="ops", cluster="prod", instance="a", fingerprint="f1", severity="critical", cause="image.not_found", object_kind="Deployment", object_namespace="shop", object_name="web"}'
         values: 1x20
       - series: 'diagnoser_finding_open{job="diagnoser", namespace="ops", cluster="prod", instance="b", fingerprint="f1", severity="critical", cause="image.not_found", object_kind="Deployment", object_namespace="shop", object_name="web"}'
@@ -128,6 +130,8 @@ tests:
   - name: a check that fails, and one that stays unknown, but not the scan that has a finding
     interval: 1m
     input_series:
+      - series: 'diagnoser_database_up{job="diagnoser", namespace="ops", cluster="prod", instance="a"}'
+        values: 1x30
       - series: 'diagnoser_check_result{job="diagnoser", namespace="ops", cluster="prod", check="backups", result="fail"}'
         values: 1x30
       - series: 'diagnoser_check_result{job="diagnoser", namespace="ops", cluster="prod", check="scan", result="fail"}'
@@ -138,3 +142,38 @@ tests:
       - {eval_time: 10m, expr: 'count(ALERTS{alertname="DiagnoserCheckFailing", alertstate="firing"})', exp_samples: [{value: 1}]}
       - {eval_time: 10m, expr: 'ALERTS{alertname="DiagnoserCheckUnknown", alertstate="firing"}', exp_samples: []}
       - {eval_time: 20m, expr: 'count(ALERTS{alertname="DiagnoserCheckUnknown", alertstate="firing"})', exp_samples: [{value: 1}]}
+
+  - name: of another release's cluster, only that it stays unseen; of our own, only that we are blind
+    interval: 1m
+    input_series:
+      - series: 'diagnoser_database_up{job="diagnoser", namespace="ops", cluster="prod", instance="a"}'
+        values: 1x60
+      - series: 'diagnoser_cluster_readable{job="diagnoser", namespace="ops", cluster="prod", instance="a"}'
+        values: 0x60
+      - series: 'diagnoser_cluster_state{job="diagnoser", namespace="ops", cluster="prod", instance="a", state="unseen"}'
+        values: 1x60
+      - series: 'diagnoser_cluster_state{job="diagnoser", namespace="ops", cluster="blip", instance="a", state="unseen"}'
+        values: 1x5 0x55
+      - series: 'diagnoser_cluster_state{job="diagnoser", namespace="ops", cluster="other", instance="a", state="unseen"}'
+        values: 1x60
+      - series: 'diagnoser_cluster_readable{job="diagnoser", namespace="ops", cluster="other", instance="a"}'
+        values: 0x60
+      - series: 'diagnoser_last_good_scan_timestamp_seconds{job="diagnoser", namespace="ops", cluster="other", instance="a"}'
+        values: 0x60
+      - series: 'diagnoser_queue_age_seconds{job="diagnoser", namespace="ops", cluster="other", instance="a"}'
+        values: 900x60
+      - series: 'diagnoser_check_result{job="diagnoser", namespace="ops", cluster="other", instance="a", check="backups", result="fail"}'
+        values: 1x60
+      - series: 'diagnoser_check_result{job="diagnoser", namespace="ops", cluster="other", instance="a", check="volumes", result="unknown"}'
+        values: 1x60
+      - series: 'diagnoser_finding_open{job="diagnoser", namespace="ops", cluster="other", instance="a", fingerprint="f2", severity="critical"}'
+        values: 1x60
+    promql_expr_test:
+      - eval_time: 10m
+        expr: 'count by (alertname, cluster) (ALERTS{alertstate="firing"})'
+        exp_samples: [{labels: '{alertname="DiagnoserBlind", cluster="prod"}', value: 1}]
+      - eval_time: 55m
+        expr: 'count by (alertname, cluster) (ALERTS{alertstate="firing"})'
+        exp_samples:
+          - {labels: '{alertname="DiagnoserBlind", cluster="prod"}', value: 1}
+          - {labels: '{alertname="DiagnoserClusterUnseen", cluster="other"}', value: 1}

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.chart import one, render
+from tests.support.chart import one, render, secret
 from tests.support.daemon import CASES, DaemonProcess, finished
 from tests.support.outside import serving
 from tests.support.postgres import Postgres
@@ -86,13 +86,25 @@ def test_of_the_alerts_only_the_critical_finding_holds(rules, query):
     assert holding == {"DiagnoserCriticalFinding": 1}
 
 
-def test_the_alerts_pass_promtool(rules, tmp_path):
-    cases = Path(__file__).with_name("alert_cases.yaml").read_text(encoding="utf-8")
-    (tmp_path / "rules.json").write_text(json.dumps(rules))
-    (tmp_path / "cases.yaml").write_text(cases)
-    done = subprocess.run(["promtool", "test", "rules", tmp_path / "cases.yaml"], capture_output=True, text=True)
-
+def pass_promtool(rules, file, folder):
+    cases = Path(__file__).with_name(file).read_text(encoding="utf-8")
+    (folder / "rules.json").write_text(json.dumps(rules))
+    (folder / "cases.yaml").write_text(cases)
+    done = subprocess.run(["promtool", "test", "rules", folder / "cases.yaml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    return cases
+
+
+def test_a_hubs_alerts_pass_promtool(tmp_path):
+    settings = {"kubeconfig": secret("fleet", "kubeconfig"), "clusters": {"prod.eu": {}, "prod.us": {}}}
+    hub = render(prometheusRule={"enabled": True}, settings=settings)
+
+    pass_promtool(one(hub, "PrometheusRule")["spec"], "hub_alert_cases.yaml", tmp_path)
+
+
+def test_the_alerts_pass_promtool(rules, tmp_path):
+    cases = pass_promtool(rules, "alert_cases.yaml", tmp_path)
+
     for rule in rules["groups"][0]["rules"]:
         assert f'alertname="{rule["alert"]}"' in cases or f"alertname: {rule['alert']}" in cases
         assert rule["alert"].startswith("Diagnoser"), "the webhook drops alerts by this prefix"

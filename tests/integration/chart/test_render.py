@@ -15,6 +15,8 @@ from tests.support.checks import EXAMPLES
 
 EVERYTHING_FILE = Path(__file__).with_name("everything.yaml")
 EVERYTHING = yaml.safe_load(EVERYTHING_FILE.read_bytes())
+ARN = "arn:aws:eks:us-east-1:123456789012:cluster/Prod"
+AWAY = {"kubeconfig": secret("away", "kubeconfig")}
 
 
 def pod_of(objects):
@@ -140,6 +142,60 @@ def test_named_namespaces_get_roles_and_become_the_scope(settings_in_pod):
     assert settings_in_pod(objects).namespaces == ["shop", "bank"]
 
 
+def hub(clusters, **settings):
+    return {"settings": {"clusters": clusters, **settings}}
+
+
+def test_a_hub_gives_each_cluster_its_own_credentials_and_has_none_where_it_runs(settings_in_pod):
+    clusters = {
+        name: {
+            "kubeconfig": secret(held, "kubeconfig"),
+            "prometheus": {"url": f"https://{held}.example.com", "token": secret(held, "token")},
+            "dead_man_url": secret(held, "ping"),
+        }
+        for name, held in (("prod-eu", "eu"), (ARN, "us"))
+    }
+    objects = render(**hub(clusters))
+    pod, loaded = pod_of(objects)["spec"], settings_in_pod(objects).by_cluster()
+    sources = [source["secret"] for source in pod["volumes"][0]["projected"]["sources"]]
+    mounted = {f"/etc/diagnoser/{item['path']}": each["name"] for each in sources for item in each.get("items", [])}
+
+    assert {
+        name: (mounted[own.kubeconfig], own.prometheus.token.get_secret_value(), own.dead_man_url.get_secret_value())
+        for name, own in loaded.items()
+    } == {"prod-eu": ("eu", "eu/token", "eu/ping"), ARN: ("us", "us/token", "us/ping")}
+    assert os.pathsep not in loaded[ARN].kubeconfig, "it would be taken for a list of files"
+    assert pod["automountServiceAccountToken"] is False
+    assert not [obj for obj in objects if "Role" in obj["kind"] or obj["kind"] == "ConfigMap"]
+
+
+def test_a_hub_may_have_one_kubeconfig_with_a_context_for_each(settings_in_pod):
+    loaded = settings_in_pod(render(**hub({"eu": {}, "us": {"context": "us-1"}}, **AWAY))).by_cluster()
+
+    assert [(own.kubeconfig, own.context) for own in loaded.values()] == [
+        ("/etc/diagnoser/kubeconfig", context) for context in ("eu", "us-1")
+    ]
+
+
+def test_a_hubs_role_and_its_limits_are_for_its_own_cluster(settings_in_pod):
+    values = hub({"tools": {"in_cluster": True}, "away": AWAY | {"in_cluster": False}})
+    objects = render(**values, rbac={"namespaces": ["ci"]})
+    loaded = settings_in_pod(objects).by_cluster()
+
+    assert one(render(**values), "ClusterRole") and one(objects, "Role")["metadata"]["namespace"] == "ci"
+    assert pod_of(objects)["spec"]["automountServiceAccountToken"] is True
+    assert (loaded["tools"].namespaces, loaded["tools"].context, loaded["away"].namespaces) == (["ci"], "tools", [])
+
+
+@pytest.mark.parametrize(("given", "context"), [({}, "eu"), ({"context": "gke_eu"}, "gke_eu")])
+def test_a_release_inside_each_cluster_names_a_context(settings_in_pod, given, context):
+    objects = render(settings={"cluster_name": "eu", "in_cluster": True, "database_url": secret("db", "uri"), **given})
+    settings = settings_in_pod(objects)
+
+    assert (list(settings.by_cluster()), settings.in_cluster, settings.context) == (["eu"], True, context)
+    assert one(objects, "ClusterRole") and pod_of(objects)["spec"]["automountServiceAccountToken"] is True
+
+
 def extra_rule(group, resource, **more):
     return {"rbac": {"extraRules": [{"apiGroups": [group], "resources": [resource], **more}]}}
 
@@ -154,6 +210,13 @@ def extra_rule(group, resource, **more):
         ({"settings": {"model": {"api_key": {"secretKeyRef": {"name": "model"}}}}}, "key"),
         ({"settings": {"checks": [{"name": "a", "every": "1m", "question": secret("a", "b")}]}}, "question"),
         ({"settings": {"namespaces": ["bank"]}, "rbac": {"namespaces": ["shop"]}}, "has bank, which"),
+        (hub({"eu": {"watch": False}}), "clusters.eu needs a kubeconfig"),
+        (hub({"eu": AWAY}, in_cluster=True), "in_cluster belongs under"),
+        (hub({"eu": {"in_cluster": True}, "us": {"in_cluster": True}}), "under eu and us"),
+        (hub({"prod-eu": AWAY, "Prod.eu": AWAY}), "differ only in case or punctuation"),
+        (hub({"prod--eu": AWAY | {"dead_man_url": secret("eu", "ping")}}), "no variable can carry"),
+        (hub({"eu": AWAY}) | {"rbac": {"namespaces": ["shop"]}}, "rbac.namespaces is for"),
+        (hub({"eu": {"in_cluster": True, "namespaces": ["bank"]}}) | {"rbac": {"namespaces": ["shop"]}}, "has bank"),
         ({"ingress": {"enabled": True}}, "ingress.host"),
         ({"serviceAccount": {"create": False}}, "serviceAccount.name"),
         (extra_rule("", "secrets"), "rbac.extraRules would open"),

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from diagnoser.cli import build_app
 from diagnoser.cli.choosing import chosen_cluster
+from diagnoser.cluster.connect import connect
 from diagnoser.errors import UsageError
 from diagnoser.settings import Settings
 from tests.support.api_server import ApiServer, pod
@@ -82,6 +83,22 @@ def test_a_kubeconfig_reaches_the_cluster_that_a_daemon_reads_from_inside(run, t
         done = run("changes", "--cluster", "hub", "--kubeconfig", kubeconfig, clusters=clusters)
 
         assert done.exit_code == 0 and api.requests
+
+
+@pytest.mark.parametrize("is_mounted", [True, False])
+def test_commands_name_no_kubeconfig_that_only_the_pod_has(tmp_path, is_mounted):
+    if is_mounted:
+        (tmp_path / "..data").symlink_to(".")
+    with ApiServer([]) as api:
+        kubeconfig = str(api.kubeconfig(tmp_path))
+    context = json.loads(Path(kubeconfig).read_text())["current-context"]
+    clusters = {"eu": {"kubeconfig": kubeconfig}, "us": {"kubeconfig": kubeconfig, "context": context}}
+
+    eu, us = (connect(own).origin.kubectl for own in Settings(clusters=clusters).by_cluster().values())
+
+    whole = ("kubectl", "--kubeconfig", kubeconfig, "--context", context)
+    named = ("kubectl", "--context", "eu"), ("kubectl", "--context", context)
+    assert (eu, us) == (named if is_mounted else (whole, whole))
 
 
 def test_a_shared_prometheus_is_asked_only_about_a_cluster_of_the_fleet():
