@@ -19,6 +19,8 @@ FindingState = Literal["open", "resolved", "superseded"]
 
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")  # worst first
 CONFIDENCES: tuple[Confidence, ...] = ("high", "medium", "low")  # surest first
+NO_OWNER = "none"
+"""Stands for what has none, in filters and routes."""
 
 
 def utc_now() -> datetime:

@@ -1,6 +1,7 @@
 """Knows the cluster by what it is rather than by its name, so that one cluster never resolves another's findings."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from typing import Self
 
@@ -11,12 +12,14 @@ from diagnoser.cluster.objects import Obj
 from diagnoser.cluster.reader import Reader
 from diagnoser.errors import ClusterError
 from diagnoser.settings import Settings
-from diagnoser.store import values
+from diagnoser.store import clusters, values
 from diagnoser.store.database import Database
 
 _KEY = "cluster_identity"
 _MOST_NAMESPACES = 5
 _KINDS = {kind.name: kind for kind in BUILT_IN}
+
+log = logging.getLogger(__name__)
 
 
 class AnotherCluster(ClusterError):
@@ -43,6 +46,12 @@ class Identity(BaseModel):
         shared = self.marks.keys() & other.marks.keys()
         return not shared or any(self.marks[key] == other.marks[key] for key in shared)
 
+    def is_surely(self, other: Self) -> bool:
+        """`is_same` gives the benefit of the doubt."""
+        if self.recorded or other.recorded:
+            return self == other and bool(self.marks)
+        return self.is_same(other) and bool(self.marks.items() & other.marks.items() or (self.uid and other.uid))
+
 
 def is_bound(database: Database) -> bool:
     with database.read() as session:
@@ -50,21 +59,44 @@ def is_bound(database: Database) -> bool:
 
 
 def confirm(database: Database, reader: Reader, settings: Settings) -> None:
-    """Raises AnotherCluster unless this is the database's own. It belongs to the first cluster that it meets."""
+    """Raises AnotherCluster unless the name is this cluster's. A name belongs to the first cluster that it meets."""
     seen = _identity(reader, settings)
     with database.read() as session:
         known = values.get_model(session, _KEY, Identity)
-    if known and known.is_same(seen):
+    if known is None:
+        _inherit(database.of(), settings, seen)
+    elif known.is_same(seen):
         seen = Identity(uid=seen.uid or known.uid, marks=known.marks | seen.marks, recorded=known.recorded)
-    elif known and settings.replaces_cluster != f"cluster-{known.name}":
+    elif settings.replaces_cluster != f"cluster-{known.name}":
         raise AnotherCluster(
-            f"{database.name} holds the history of another cluster than this one. Give this one a "
-            f"{'database_url' if settings.database_url else 'cluster_name'} of its own; or, if it has taken the "
-            f"other's place, set replaces_cluster: cluster-{known.name}"
+            f"{database.name} holds the history of another cluster under the name {settings.cluster_name}. Give this "
+            "one a cluster_name of its own; or, if it has taken the other's place, set "
+            f"replaces_cluster: cluster-{known.name}"
         )
     if seen != known:
         with database.write("values") as session:
             values.put(session, _KEY, seen.model_dump_json())
+
+
+def _inherit(database: Database, settings: Settings, seen: Identity) -> None:
+    """A cluster that has been renamed keeps its history."""
+    name = settings.cluster_name
+    with database.write("findings", "queue", "notices", "values") as session:
+        members, identities = clusters.members(session), values.of_each(session, _KEY, Identity)
+        if name in identities or (ours := members.pop(name, None)) is None:
+            return
+        for old, member in members.items():
+            # SQLite has one daemon, which tends all its clusters at once.
+            is_left = member.tended_at != ours.tended_at if database.file else not member.is_tended
+            is_upgraded = member.tended_at is None
+            if known := identities.get(old):
+                is_it = known.is_surely(seen) and (is_upgraded or member.profile.namespaces == settings.namespaces)
+            else:
+                is_it = is_upgraded and len(members) == 1  # a database of one cluster, which it never came to know
+            if is_left and is_it:
+                clusters.rename(session, old, name)
+                log.info("The cluster %s was %s, and takes over its history.", name, old)
+                return
 
 
 def _identity(reader: Reader, settings: Settings) -> Identity:

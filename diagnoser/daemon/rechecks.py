@@ -10,9 +10,11 @@ from diagnoser.daemon.lifecycle.coverage import to_recheck
 from diagnoser.domain import Ref, Run, utc_now
 from diagnoser.settings import Settings
 from diagnoser.store import Store, values
+from diagnoser.store.database import Database
 from diagnoser.store.findings import diagnosis
 from diagnoser.store.incidents import story
 from diagnoser.store.queue import last_in_lane
+from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import FindingRow, IncidentRow
 from diagnoser.store.views import Outage
 
@@ -21,6 +23,20 @@ SOONEST, LATEST = timedelta(seconds=15), timedelta(minutes=10)
 SPACING = timedelta(seconds=5)
 AFTER_RECOVERY = timedelta(seconds=3)
 RETRY_CLUSTER_AFTER = timedelta(seconds=30)
+
+
+def clusters_due(database: Database) -> set[str]:
+    """Those that may need a second look: a few queries for all, where `queue_due` takes a few for each."""
+    now = utc_now()
+    with database.read() as session:
+        findings = session.scalars(select(FindingRow.cluster).where(FindingRow.recheck_at <= now)).all()
+        incidents = session.scalars(select(IncidentRow.cluster).where(IncidentRow.recheck_at <= now)).all()
+        outages = values.of_each(session, values.OUTAGE, Outage)
+    return {*findings, *incidents, *(name for name, each in outages.items() if _is_worth_retrying(each))}
+
+
+def _is_worth_retrying(outage: Outage) -> bool:
+    return utc_now() - outage.last_tried >= RETRY_CLUSTER_AFTER
 
 
 class Rechecks:
@@ -36,10 +52,10 @@ class Rechecks:
             outage = values.get_model(session, values.OUTAGE, Outage)
             last = last_in_lane(session, LANE)
             if outage:
-                is_time = now - outage.last_tried >= RETRY_CLUSTER_AFTER
+                is_time = _is_worth_retrying(outage)
             else:
                 is_time = bool(session.scalar(findings.limit(1)) or session.scalar(incidents.limit(1)))
-            if not is_time or (last and last.status in ("queued", "running")):
+            if not is_time or (last and last.status in UNFINISHED):
                 return
         with self._store.database.write("findings", "queue") as session:
             refs: list[Ref] = []

@@ -10,6 +10,7 @@ import httpx
 from sqlalchemy.orm import Session
 
 from diagnoser.cluster.reader import Reader
+from diagnoser.daemon import narration
 from diagnoser.daemon.alerts.coalescing import enqueue
 from diagnoser.daemon.attempt import Diagnose, Outcome, attempt
 from diagnoser.daemon.incidents.ending import lose_sight
@@ -18,25 +19,33 @@ from diagnoser.daemon.lifecycle import sight
 from diagnoser.daemon.lifecycle.checks import note_check
 from diagnoser.daemon.lifecycle.reconcile import reconcile
 from diagnoser.daemon.lifecycle.transitions import Transitions
-from diagnoser.daemon.logs import current_run
+from diagnoser.daemon.logs import about
 from diagnoser.daemon.metrics import RunCount
 from diagnoser.domain import Run, utc_now
 from diagnoser.settings import Settings
 from diagnoser.store import Store, alerts
-from diagnoser.store.database import DatabaseError
+from diagnoser.store.database import DatabaseError, take
 from diagnoser.store.queue import Claim
 
 STORE_TRIES = 30
-"""A second apart. After that the run's lease lapses, and it is done again."""
+"""A second apart. After that the run is done again."""
+RETRY_SECONDS = 5
 _BEFORE_OUTAGE = timedelta(minutes=10)  # a run that an outage fails may have started before it
 
 log = logging.getLogger(__name__)
 
 
+class Unfinished(Exception):
+    """The run could not be claimed or stored."""
+
+
 class Runner:
+    """Of one cluster."""
+
     def __init__(
         self, settings: Settings, store: Store, reader: Reader, diagnose: Diagnose, count: Callable[[RunCount], None]
     ) -> None:
+        self.workers = settings.workers
         self._settings = settings
         self._store = store
         self._reader = reader
@@ -45,73 +54,69 @@ class Runner:
         self._claims: list[Claim] = []
 
     def execute(self, run_id: str) -> None:
-        claim = self._store.queue.claim(run_id)
-        if claim is None:
-            return
-        self._claims.append(claim)
-        context = current_run.set(run_id)
+        """Raises Unfinished where the run is to be done again."""
         try:
-            self._carry_out(claim)
+            with about(cluster=self._settings.cluster_name, run=run_id):
+                self._claim_and_carry_out(run_id)
         except Exception as error:
-            again = "The run could not be stored, and is done again when its lease lapses: %s"
-            log.error(again, error, exc_info=not isinstance(error, DatabaseError))
-        finally:
-            current_run.reset(context)
-            self._claims.remove(claim)
-
-    def keep_leases(self) -> None:
-        """Shows that our runs are alive, and takes over those of a worker that is not."""
-        if claims := self._claims.copy():
-            self._store.queue.extend([claim.run.id for claim in claims])
-        for run in self._store.queue.recover(lapsed_by=utc_now()):
-            self.given_up(run)
-
-    def given_up(self, run: Run) -> None:
-        log.error("Run %s: %s", run.id, run.answer)
-        self._count(RunCount.of(run, utc_now()))
+            raise Unfinished from error
 
     def hand_back(self) -> None:
         """Leaves the unfinished runs to another replica, or to our next start."""
         for claim in self._claims.copy():
-            with suppress(DatabaseError):  # then the lease lapses
+            with suppress(DatabaseError):  # then it costs the run one of its tries
                 self._store.queue.hand_back(claim)
+
+    def _claim_and_carry_out(self, run_id: str) -> None:
+        claim = self._store.queue.claim(run_id)
+        if isinstance(claim, Run):
+            log.error("%s", claim.answer)
+            self._count(RunCount.of(claim, utc_now()))
+        elif claim:
+            self._claims.append(claim)
+            try:
+                with about(check=claim.run.check.name if claim.run.check else None):
+                    self._carry_out(claim)
+            except Exception as error:
+                again = "The run could not be stored, and will be done again: %s"
+                log.error(again, error, exc_info=not isinstance(error, DatabaseError))
+                raise
+            finally:
+                self._claims.remove(claim)
 
     def _carry_out(self, claim: Claim) -> None:
         run = claim.run
-        log.info("Started a run (%s).", run.trigger)
+        narration.started(run)
         outcome = attempt(claim, self._store, self._reader, self._settings, self._diagnose)
         run.started_at, run.finished_at = claim.started_at, utc_now()
-        if not self._store_result(claim, outcome):
+        if (change := self._store_result(claim, outcome)) is None:
             log.warning("The run was handed to another worker, so this result is dropped.")
             return
         self._count(RunCount.of(run, claim.created_at))
-        for error in run.errors:
-            log.warning("%s: %s", error.where, error.message)
-        seconds = (run.finished_at - claim.started_at).total_seconds()
-        log.info("The run is %s after %.1f s. Findings: %d.", run.status, seconds, len(run.findings))
+        narration.finished(change)
         if sight.is_good_scan(run, self._settings):
             self._ping_dead_man()
 
-    def _store_result(self, claim: Claim, outcome: Outcome) -> bool:
+    def _store_result(self, claim: Claim, outcome: Outcome) -> Transitions | None:
         tries_left = STORE_TRIES
         while True:
             try:
                 with self._store.database.write("findings") as session:
                     if not self._store.queue.holds(session, claim):
-                        return False
-                    self._follow_up(session, claim.run, outcome)
+                        return None
+                    change = self._follow_up(session, claim.run, outcome)
                     self._store.queue.finish(session, claim)
-                return True
+                return change
             except DatabaseError:
                 tries_left -= 1
                 if not tries_left:
                     raise
                 time.sleep(1)
 
-    def _follow_up(self, session: Session, run: Run, outcome: Outcome) -> None:
+    def _follow_up(self, session: Session, run: Run, outcome: Outcome) -> Transitions:
         change = Transitions(session, run, self._settings)
         if outcome.unreadable is not None:
-            sight.note_outage(session, change, outcome.unreadable)
+            sight.note_outage(session, change, outcome.unreadable, self._reader.origin)
             note_check(session, change, in_outage=True)
             lose_sight(session)
             tend(session, change)
@@ -122,12 +127,13 @@ class Runner:
             tend(session, change, outcome.sequel.ignored)
             if outage_began:
                 # Their senders were told 202, and will not repeat them for hours.
-                self._store.database.take(session, "queue")
+                take(session, "queue")
                 unanswered = alerts.unanswered(session, outage_began - _BEFORE_OUTAGE)
-                enqueue(session, self._store.queue, self._settings, unanswered, even_if_full=True)
+                enqueue(session, self._store.queue, self._settings.namespaces, unanswered, even_if_full=True)
         elif run.check:
             note_check(session, change)
             tend(session, change)
+        return change
 
     def _ping_dead_man(self) -> None:
         if self._settings.dead_man_url is None:

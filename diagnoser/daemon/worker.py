@@ -1,20 +1,18 @@
-"""The half of the daemon that reads the cluster: the watch, and the runs."""
+"""The half of the daemon that reads clusters: their watches, and their runs."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING
 
-from diagnoser.cluster.reader import Reader
 from diagnoser.daemon.attempt import Diagnose
 from diagnoser.daemon.background import Background
 from diagnoser.daemon.dispatch import Dispatcher
+from diagnoser.daemon.fleet import Cluster
 from diagnoser.daemon.metrics import RunCount
-from diagnoser.daemon.rechecks import Rechecks
 from diagnoser.daemon.runner import Runner
 from diagnoser.daemon.watch.debounce import Debouncer
-from diagnoser.settings import Settings
-from diagnoser.store import Store
-from diagnoser.store.queue import LEASE
 
 if TYPE_CHECKING:
     from diagnoser.cluster.live.watch import WatchingReader
@@ -25,44 +23,54 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(
         self,
-        settings: Settings,
-        store: Store,
-        reader: Reader,
         diagnose: Diagnose,
         dispatcher: Dispatcher,
+        clusters: Sequence[Cluster],
         count: Callable[[RunCount], None],
     ) -> None:
         self._background = Background()
-        self._debouncer = Debouncer(settings, store, Rechecks(settings, store))
-        self._watch = _watching(reader, settings, self._debouncer)
-        self.runner = Runner(settings, store, self._watch or reader, diagnose, count)
         self._dispatcher = dispatcher
+        self._watches: dict[str, tuple[WatchingReader, Debouncer]] = {}
+        self.runners: dict[str, Runner] = {}
+        for cluster in clusters:
+            debouncer = Debouncer(cluster.settings, cluster.store, cluster.rechecks)
+            if watch := _watching(cluster, debouncer):
+                self._watches[cluster.name] = watch, debouncer
+            runner = Runner(cluster.settings, cluster.store, watch or cluster.reader, diagnose, count)
+            self.runners[cluster.name] = runner
 
     def start(self) -> None:
-        if watch := self._watch:
+        for name, (watch, debouncer) in self._watches.items():
             watch.start()
-            self._background.expect("watch", lambda: watch.alive)
-            self._background.chore("changes", 1, self._debouncer.flush)
-        self._dispatcher.start(self.runner, self._background)
-        self._background.chore("leases", LEASE.total_seconds() / 4, self.runner.keep_leases)
+            self._background.expect(f"watch of {name}", partial(getattr, watch, "alive"))
+            self._background.chore(f"changes in {name}", 1, partial(_flush, watch, debouncer))
+        self._dispatcher.start(self.runners, self._background)
         self._background.start()
 
     def stop(self, seconds: float) -> bool:
         """Lets the runs under way finish. False if some had to be handed back, and their threads still run."""
-        drained = self._dispatcher.drain(seconds)  # meanwhile their leases are kept
+        drained = self._dispatcher.drain(seconds)
         self._background.stop()
         if not drained:
             log.warning("Runs were still going after %d s. They are queued again.", seconds)
-            self.runner.hand_back()
-        if self._watch:
-            self._watch.stop()
+            for runner in self.runners.values():
+                runner.hand_back()
+        with ThreadPoolExecutor(len(self.runners)) as pool:  # each may wait a moment for a cluster that hangs
+            for watch, _ in self._watches.values():
+                pool.submit(watch.stop)
         return drained
 
     def dead(self) -> list[str]:
         return self._background.dead()
 
 
-def _watching(reader: Reader, settings: Settings, debouncer: Debouncer) -> "WatchingReader | None":
+def _flush(watch: "WatchingReader", debouncer: Debouncer) -> None:
+    debouncer.note_contact(watch.is_in_contact)
+    debouncer.flush()
+
+
+def _watching(cluster: Cluster, debouncer: Debouncer) -> "WatchingReader | None":
+    settings, reader = cluster.settings, cluster.reader
     if not settings.watch or settings.snapshot:
         return None
     from diagnoser.cluster.live import LiveReader

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from heapq import merge
 
 from pydantic import BaseModel
 
@@ -16,8 +17,12 @@ from diagnoser.tools.kubernetes.timeline import ChangeRecord, timeline
 from diagnoser.tools.privacy import Privacy
 
 
+class ListedChange(ChangeRecord):
+    cluster: str = "default"
+
+
 class Changes(BaseModel):
-    items: list[ChangeRecord]
+    items: list[ListedChange]
     """Newest first."""
     next: str | None = None
     """The `cursor` of the next page; null on the last."""
@@ -37,15 +42,34 @@ def context_of(reader: Reader, settings: Settings, namespaces: Sequence[str], jo
 
 
 def recent_changes(context: Context, reach: timedelta, limit: int, cursor: str | None = None) -> Changes:
-    if cursor and not (cursor.isascii() and cursor.isdecimal()):
-        raise UsageError("cursor should be the `next` of an earlier page")
-    index, start = context.index, int(cursor or 0)
+    return page_of([all_changes(context, reach)], limit, cursor)
+
+
+def all_changes(context: Context, reach: timedelta) -> Changes:
+    index, settings = context.index, context.settings
     records = timeline(context, None, index.now - reach)
     redact = index.reader.redactor.text
     return Changes(
-        items=[each.model_copy(update={"summary": redact(each.summary)}) for each in records[start : start + limit]],
-        next=str(start + limit) if len(records) > start + limit else None,
+        items=[
+            ListedChange(**dict(each) | {"summary": redact(each.summary)}, cluster=settings.cluster_name)
+            for each in records
+        ],
         since=index.now - reach,
-        journal=context.journal is not None and context.settings.watch and not context.settings.snapshot,
+        journal=context.journal is not None and settings.watch and not settings.snapshot,
         blind_spots=index.blind_spots,
+    )
+
+
+def page_of(clusters: Sequence[Changes], limit: int, cursor: str | None) -> Changes:
+    """One timeline, of one cluster or several."""
+    if cursor and not (cursor.isascii() and cursor.isdecimal()):
+        raise UsageError("cursor should be the `next` of an earlier page")
+    start = int(cursor or 0)
+    items = list(merge(*(each.items for each in clusters), key=lambda change: change.at, reverse=True))
+    return Changes(
+        items=items[start : start + limit],
+        next=str(start + limit) if len(items) > start + limit else None,
+        since=min(each.since for each in clusters),
+        journal=all(each.journal for each in clusters),
+        blind_spots=[spot for each in clusters for spot in each.blind_spots],
     )

@@ -5,6 +5,7 @@ values. `settle` removes the values that are known by then. Done again whenever 
 same result in whatever order objects came.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -93,6 +94,11 @@ class Redactor:
         except TypeError:  # a number too big for the encoder
             return True
         return self.known.occur_in(encoded.lower() if encoded.isascii() else folded(encoded.decode()), namespace)
+
+
+def redact_with_all(redactors: Sequence[Redactor], text: str) -> str:
+    """As each would in turn, at little more than the cost of one."""
+    return redact_text(text, lambda *given: [span for each in redactors for span in each.known.find(*given)])
 
 
 def _metadata(data: dict[str, Any], key: str) -> str:

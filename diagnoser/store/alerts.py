@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import Alert
+from diagnoser.store.database import cluster_of
 from diagnoser.store.tables import AlertRow, RunRow
 
 EXPORTER = re.compile(r"kube-state-metrics|node[-_]exporter|kubelet|cadvisor")
@@ -59,15 +60,18 @@ def phase(alert: Alert) -> str:
     return f"{alert.status} {alert.starts_at or ''}"
 
 
-# These run for each delivery, so they are built once.
+# These run for each delivery, so they are built once, and sent past the ORM and its confinement.
 _ALERTS_OF_RUN = select(func.count()).where(AlertRow.run_id == RunRow.id).scalar_subquery()
 _LAST_RUN = (
     select(RunRow.id, RunRow.status, RunRow.due_at, RunRow.started_at, _ALERTS_OF_RUN)
-    .where(RunRow.trigger == "alert")
+    .where(RunRow.cluster == bindparam("cluster"), RunRow.trigger == "alert", RunRow.lane.is_(None))
     .order_by(RunRow.seq.desc())
     .limit(1)
 )
-_NEWEST = select(func.max(AlertRow.seq)).where(AlertRow.identity.in_(bindparam("identities", expanding=True)))
+_IS_OF_CLUSTER = select(RunRow.cluster).where(RunRow.id == AlertRow.run_id).scalar_subquery() == bindparam("cluster")
+_NEWEST = select(func.max(AlertRow.seq)).where(
+    AlertRow.identity.in_(bindparam("identities", expanding=True)), _IS_OF_CLUSTER
+)
 _LATEST = (
     select(AlertRow.identity, AlertRow.phase, AlertRow.received_at, RunRow.id, RunRow.status)
     .join(RunRow, RunRow.id == AlertRow.run_id)
@@ -79,19 +83,20 @@ def latest(session: Session, identities: Collection[str]) -> dict[str, Delivery]
     found: dict[str, Delivery] = {}
     remaining = iter(identities)
     while some := list(islice(remaining, _IDENTITIES_PER_QUERY)):
-        rows = session.connection().execute(_LATEST, {"identities": some})
+        rows = session.connection().execute(_LATEST, {"identities": some, "cluster": cluster_of(session)})
         found |= {row.identity: Delivery(*row) for row in rows}
     return found
 
 
 def last_run(session: Session) -> AlertRun | None:
-    row = session.connection().execute(_LAST_RUN).first()
+    row = session.connection().execute(_LAST_RUN, {"cluster": cluster_of(session)}).first()
     return AlertRun(*row) if row else None
 
 
 def unanswered(session: Session, since: datetime) -> list[Alert]:
     """Alerts whose run has failed since then, and of which nothing newer was heard."""
     failed = select(RunRow.id).where(RunRow.status == "failed", RunRow.trigger == "alert", RunRow.started_at >= since)
+    failed = failed.where(RunRow.cluster == cluster_of(session))
     rows = session.scalars(select(AlertRow).where(AlertRow.run_id.in_(failed)).order_by(AlertRow.seq)).all()
     newest = latest(session, {row.identity for row in rows})
     return [Alert.model_validate_json(row.document) for row in rows if newest[row.identity].run_id == row.run_id]

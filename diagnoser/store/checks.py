@@ -46,6 +46,10 @@ def record_of(session: Session, name: str) -> CheckRecord:
     return values.get_model(session, _key(name), CheckRecord) or CheckRecord()
 
 
+def records_by_cluster(session: Session, name: str) -> dict[str, CheckRecord]:
+    return values.of_each(session, _key(name), CheckRecord)
+
+
 def keep(session: Session, name: str, record: CheckRecord) -> None:
     values.put(session, _key(name), record.model_dump_json())
 

@@ -1,23 +1,27 @@
 """The connection to SQLite or PostgreSQL, and the transactions that everything else is written in."""
 
+import copy
 import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from sqlalchemy import URL, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
 
 from diagnoser.errors import DiagnoserError, UsageError
 from diagnoser.settings import Settings
 from diagnoser.settings.base import state_folder
+from diagnoser.store.tables import OfCluster
 
 Topic = Literal["schema", "queue", "findings", "notices", "values"]
-"""What a writer takes for itself, across all replicas. One that needs two takes `findings` first."""
+"""What a writer takes for itself, across all replicas. One that needs two takes `findings` first.
+
+`findings` is held for as long as a run takes to store, so each cluster has its own."""
 
 _WAIT_SECONDS = 10
 _LOG_BYTES = 8 * 2**20
@@ -55,16 +59,36 @@ def parse_url(written: str) -> URL:
     raise UsageError("database_url should be sqlite:///FILE or postgres://USER:PASSWORD@HOST/NAME")
 
 
+class _Confined(Session):
+    """Adds its clusters to each ORM statement, so that no query has to remember them."""
+
+
+@event.listens_for(_Confined, "do_orm_execute")
+def _confine(state: ORMExecuteState) -> None:
+    names = state.session.info["clusters"]
+    if state.is_orm_statement and not (state.is_insert or state.is_column_load or state.is_relationship_load):
+        ours = with_loader_criteria(OfCluster, lambda row: row.cluster.in_(names), propagate_to_loaders=False)
+        state.statement = state.statement.options(ours)
+
+
+def cluster_of(session: Session) -> str:
+    """The one that it is confined to; else empty."""
+    names: tuple[str, ...] = session.info["clusters"]
+    return names[0] if len(names) == 1 else ""
+
+
 class Database:
-    def __init__(self, url: URL, *, as_it_is: bool = False) -> None:
+    def __init__(self, url: URL, *, as_it_is: bool = False, pool_size: int = 5) -> None:
         """With `as_it_is`, a SQLite file is neither made nor given a write-ahead log."""
         self.url = url
+        self.clusters: tuple[str, ...] = ()
+        """Those that its sessions see; all, if empty."""
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
         self.name = f"SQLite at {self.file}" if self.file else f"PostgreSQL at {_address(url)}"
         self.engine = create_engine(
             url,
-            pool_size=5,
-            max_overflow=10,
+            pool_size=pool_size,
+            max_overflow=pool_size + 5,
             pool_timeout=_WAIT_SECONDS,
             pool_pre_ping=not self.file,
             hide_parameters=True,
@@ -80,26 +104,28 @@ class Database:
         elif self.file and not self.file.is_file():
             raise UsageError(f"there is no {self.name}. Check the path, or database_url and cluster_name.")
 
+    def of(self, *clusters: str) -> Self:
+        """The same connections, with sessions that see only these clusters; with none, all."""
+        view = copy.copy(self)
+        view.clusters = tuple(sorted(clusters))
+        return view
+
     @contextmanager
     def read(self) -> Iterator[Session]:
         """Sees one moment, however many statements it takes."""
-        with self._explained(), Session(self.engine) as session:
+        with self._explained(), self._session() as session:
             session.execute(text("BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
             yield session
 
     @contextmanager
     def write(self, *topics: Topic) -> Iterator[Session]:
         """Commits at the end of the block, unless it raises."""
-        with self._explained(), self._writer, Session(self.engine, expire_on_commit=False) as session, session.begin():
+        with self._explained(), self._writer, self._session() as session, session.begin():
             if self.file:
                 session.execute(text("BEGIN IMMEDIATE"))
             for topic in topics:
-                self.take(session, topic)
+                take(session, topic)
             yield session
-
-    def take(self, session: Session, topic: Topic) -> None:
-        if not self.file:
-            session.execute(_LOCK, {"key": zlib.crc32(f"diagnoser.{topic}".encode())})
 
     def checkpoint(self) -> None:
         """Lets SQLite write its log from the start again, rather than grow it."""
@@ -109,6 +135,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _session(self) -> Session:
+        kind = _Confined if self.clusters else Session
+        return kind(self.engine, expire_on_commit=False, info={"clusters": self.clusters})
 
     def _create(self, file: Path) -> None:
         try:
@@ -130,6 +160,17 @@ class Database:
             raise DatabaseError(f"cannot use {self.name}: {reason}") from error
 
 
+def take(session: Session, topic: Topic) -> None:
+    """Until the transaction ends. SQLite has only one writer as it is."""
+    if session.get_bind().dialect.name == "sqlite":
+        return
+    names = [f"{topic}.{cluster}" for cluster in session.info["clusters"] if topic == "findings"]
+    if names:  # shared, so that only a writer for all clusters waits
+        session.execute(text("SELECT pg_advisory_xact_lock_shared(:key)"), _key(topic))
+    for name in names or [topic]:
+        session.execute(_LOCK, _key(name))
+
+
 def insert_into(session: Session, table: type[object]) -> postgresql.Insert | sqlite.Insert:
     """An insert that can say what to do on a conflict."""
     return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
@@ -137,6 +178,10 @@ def insert_into(session: Session, table: type[object]) -> postgresql.Insert | sq
 
 # The time-out frees the lock of a replica that froze or lost its network while holding it.
 _LOCK = text("SELECT set_config('idle_in_transaction_session_timeout', '60s', true), pg_advisory_xact_lock(:key)")
+
+
+def _key(name: str) -> dict[str, int]:
+    return {"key": zlib.crc32(f"diagnoser.{name}".encode())}
 
 
 def _address(url: URL) -> str:

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from diagnoser.domain import SEVERITIES, Finding, Ref, Severity, Spell, utc_now
+from diagnoser.domain import NO_OWNER, SEVERITIES, Finding, Ref, Severity, Spell, utc_now
 from diagnoser.store import mutes
 from diagnoser.store.database import Database
 from diagnoser.store.tables import FindingRow, HistoryRow
@@ -76,13 +76,13 @@ class Findings:
             documents = session.scalars(query.order_by(HistoryRow.seq.desc()).limit(MAX_HISTORY))
             return [HistoryEntry.model_validate_json(document) for document in documents]
 
-    def spells(self, cluster: str, subject: Ref) -> list[Spell]:
+    def spells(self, subject: Ref) -> list[Spell]:
         """From the history, since a finding's row tells only of its latest occurrence."""
         row = FindingRow
         query = (
             select(row.fingerprint, row.cause, row.severity, HistoryRow.document)
             .join(HistoryRow)
-            .where(row.cluster == cluster, row.kind == subject.kind)
+            .where(row.kind == subject.kind)
             .where(row.namespace == subject.namespace, row.name == subject.name)
             .order_by(HistoryRow.seq)
         )
@@ -107,12 +107,13 @@ class Findings:
         cause: str | None = None,
         name: str | None = None,
         cluster: str | None = None,
+        owner: str | None = None,
         incident: str | None = None,
         cursor: str | None = None,
         limit: int = 50,
     ) -> Page[TrackedFinding]:
         """Open ones worst first, then closed ones newest first. `cause` may be an area; `name` is part of a name."""
-        if any("\0" in text for text in (namespace, cause, name, cluster, cursor) if text):
+        if any("\0" in text for text in (namespace, cause, name, cluster, owner, cursor) if text):
             return Page(items=[])
         query = select(FindingRow).order_by(FindingRow.position).limit(limit + 1)
         if state != "all":
@@ -128,6 +129,8 @@ class Findings:
             query = query.where(FindingRow.name.icontains(name, autoescape=True))
         if cluster:
             query = query.where(FindingRow.cluster == cluster)
+        if owner:
+            query = query.where(func.coalesce(FindingRow.owner, NO_OWNER) == owner)
         if incident:
             query = query.where(FindingRow.incident_id == incident)
         if cursor:

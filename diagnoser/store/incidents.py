@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session, aliased, undefer
 
-from diagnoser.domain import Severity, utc_now
+from diagnoser.domain import NO_OWNER, Severity, utc_now
 from diagnoser.store import mutes
 from diagnoser.store.database import Database
 from diagnoser.store.findings import sort_key
 from diagnoser.store.tables import EventRow, IncidentRow
-from diagnoser.store.views import Event, Incident, IncidentState, Page, Story
+from diagnoser.store.views import Event, Incident, IncidentState, Page, Sibling, Story
 
 _FACETS_FROM = 2000
 
@@ -25,6 +25,7 @@ class Facets(NamedTuple):
     """By severity."""
     namespaces: list[str]
     causes: list[str]
+    owners: list[str]
 
 
 def story(row: IncidentRow) -> Story:
@@ -36,19 +37,21 @@ def tell(row: IncidentRow, told: Story) -> None:
     row.document = told.model_dump_json()
     terms = [f"cause:{cause}" for cause in told.causes]
     terms += (f"namespace:{name}" for name in sorted({ref.namespace for ref in told.members if ref.namespace}))
+    terms += (f"owner:{owner}" for owner in told.owners)
     row.terms = "\n".join(["", *terms, ""])
     row.names = "\n".join(ref.name for ref in told.members)
     severity = row.severity if row.state == "open" else None
     row.position = sort_key(severity, len(told.diagnosis.affected), row.closed_at or row.opened_at) + row.id
 
 
-def view(row: IncidentRow, timeline: Sequence[Event] = ()) -> Incident:
+def view(row: IncidentRow, timeline: Sequence[Event] = (), also_in: Sequence[Sibling] = ()) -> Incident:
     told, now = story(row), utc_now()
     own = ("id", "cluster", "state", "severity", "opened_at", "well_since", "closed_at", "merged_into")
     return Incident.model_validate(
         dict(told)
         | {name: getattr(row, name) for name in own}
         | {"acknowledged": mutes.acknowledgement(row, now), "silenced": mutes.silence(row, now), "timeline": timeline}
+        | {"also_in": also_in}
     )
 
 
@@ -57,7 +60,30 @@ def with_timelines(session: Session, rows: Sequence[IncidentRow]) -> list[Incide
     events = select(EventRow).where(EventRow.incident_id.in_([row.id for row in rows]))
     for event in session.scalars(events.order_by(EventRow.at, EventRow.seq)):
         timelines[event.incident_id].append(Event.model_validate_json(event.document))
-    return [view(row, timelines[row.id]) for row in rows]
+    others = siblings(session, rows)
+    return [view(row, timelines[row.id], others[row.id]) for row in rows]
+
+
+def siblings(session: Session, rows: Sequence[IncidentRow]) -> dict[str, list[Sibling]]:
+    """By incident. Read past the ORM, and so beyond the session's own clusters."""
+    causes = {row.id: row.common_cause for row in rows if row.state == "open" and row.common_cause}
+    sharing: dict[str | None, list[Sibling]] = defaultdict(list)
+    if causes:
+        query = select(IncidentRow.common_cause, IncidentRow.id, IncidentRow.cluster).order_by(IncidentRow.cluster)
+        query = query.where(IncidentRow.state == "open", IncidentRow.common_cause.in_(set(causes.values())))
+        for cause, incident_id, cluster in session.connection().execute(query):
+            sharing[cause].append(Sibling(id=incident_id, cluster=cluster))
+    return {row.id: [each for each in sharing[causes.get(row.id)] if each.cluster != row.cluster] for row in rows}
+
+
+def open_counts(session: Session) -> dict[str, Counter[str]]:
+    """By cluster and severity."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    keys = (IncidentRow.cluster, IncidentRow.severity)
+    tallies = select(*keys, func.count()).where(IncidentRow.state == "open").group_by(*keys)
+    for cluster, severity, count in session.execute(tallies):
+        counts[cluster][severity] = count
+    return counts
 
 
 def row_of(session: Session, incident_id: str) -> IncidentRow | None:
@@ -82,11 +108,16 @@ class Incidents:
         cause: str | None = None,
         name: str | None = None,
         cluster: str | None = None,
+        owner: str | None = None,
+        folded: bool = False,
         cursor: str | None = None,
         limit: int = 50,
     ) -> Page[Incident]:
-        """Open ones worst first, then ended ones newest first. A victim counts for `namespace` and `name` too."""
-        if any("\0" in text for text in (namespace, cause, name, cluster, cursor) if text):
+        """Open ones worst first, then ended ones newest first. A victim counts for `namespace` and `name` too.
+
+        With `folded`, the worst of those that have one cause in several clusters stands for them all.
+        """
+        if any("\0" in text for text in (namespace, cause, name, cluster, owner, cursor) if text):
             return Page(items=[])
         query = select(IncidentRow).options(undefer(IncidentRow.document)).order_by(IncidentRow.position)
         if state != "all":
@@ -103,6 +134,14 @@ class Incidents:
             query = query.where(IncidentRow.names.icontains(name, autoescape=True))
         if cluster:
             query = query.where(IncidentRow.cluster == cluster)
+        if owner == NO_OWNER:
+            query = query.where(~IncidentRow.terms.contains("\nowner:"))
+        elif owner:
+            query = query.where(IncidentRow.terms.contains(f"\nowner:{owner}\n", autoescape=True))
+        if folded:
+            lead = aliased(IncidentRow)
+            alike = (lead.common_cause == IncidentRow.common_cause, lead.cluster != IncidentRow.cluster)
+            query = query.where(~exists().where(*alike, lead.state == "open", lead.position < IncidentRow.position))
         if cursor:
             query = query.where(IncidentRow.position > cursor)
         with self._database.read() as session:
@@ -121,8 +160,8 @@ class Incidents:
             severities = Counter(session.scalars(select(IncidentRow.severity).where(IncidentRow.state == "open")))
             texts = session.scalars(listed if state == "all" else listed.where(IncidentRow.state == state))
             terms = [term.partition(":") for term in sorted({term for text in texts for term in text.split("\n")})]
-        namespaces, causes = ([value for key, _, value in terms if key == kind] for kind in ("namespace", "cause"))
-        return Facets(severities, namespaces, causes)
+        kinds = ("namespace", "cause", "owner")
+        return Facets(severities, *([value for key, _, value in terms if key == kind] for kind in kinds))
 
     def acknowledge(
         self, incident_id: str, by: str, duration: timedelta | None = None, note: str = ""

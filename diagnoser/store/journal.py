@@ -6,15 +6,16 @@ from datetime import datetime
 from sqlalchemy import select
 
 from diagnoser.domain import JournalEntry
-from diagnoser.store.database import Database, insert_into
+from diagnoser.store.database import Database, cluster_of, insert_into
 from diagnoser.store.tables import JournalRow
 
 MAX_CHANGES_READ = 500
 
 
 class StoredJournal:
-    def __init__(self, database: Database, cluster: str) -> None:
-        self._cluster = cluster
+    """Of one cluster."""
+
+    def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, entries: Mapping[str, JournalEntry]) -> None:
@@ -25,7 +26,7 @@ class StoredJournal:
         ]
         with self._database.write() as session:
             session.execute(
-                insert_into(session, JournalRow).values(cluster=self._cluster).on_conflict_do_nothing(), rows
+                insert_into(session, JournalRow).values(cluster=cluster_of(session)).on_conflict_do_nothing(), rows
             )
 
     def changes(self, namespace: str | None, since: datetime) -> Sequence[JournalEntry]:

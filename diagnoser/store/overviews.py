@@ -31,7 +31,6 @@ def outline(database: Database, run_id: str, steps: range = range(0), most_alert
             return None
         stored = runs.documents(session, row)
         run = Run.model_validate_json(stored.head)
-        run.status = runs.status_of(row)
         run.steps = [Step.model_validate_json(document) for document in stored.steps[steps.start : steps.stop]]
         run.alerts = [Alert.model_validate_json(document) for document in session.scalars(some_alerts)]
         return Outline(

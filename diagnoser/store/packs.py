@@ -34,7 +34,7 @@ def write(session: Session, row: RunRow, pack: Pack) -> None:
     if len(text) < WORTH_A_BASELINE_BYTES:
         row.packed = _compressed(text, None)
         return
-    lane, now = row.lane or row.trigger, utc_now()
+    lane, now = f"{row.lane or row.trigger} of {row.cluster}", utc_now()
     recent = select(BaselineRow).where(BaselineRow.lane == lane, BaselineRow.created_at > now - BASELINE_LASTS)
     baseline = session.scalar(recent.order_by(BaselineRow.seq.desc()).limit(1))
     if baseline is None:

@@ -1,22 +1,24 @@
-"""The runs table as a queue. It is the truth with either database; a dispatcher only tells workers where to look."""
+"""The runs table as a queue. It is the truth with either database; a dispatcher decides who works on what."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import Run, RunError, utc_now
 from diagnoser.errors import DiagnoserError
 from diagnoser.store import runs
 from diagnoser.store.database import Database
+from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import AlertRow, RunRow
 
-LEASE = timedelta(seconds=20)
 _DOUBLE_CLICK = timedelta(seconds=2)
 MAX_ATTEMPTS = 4
 URGENT_TRIGGERS = ("alert", "api", "watch")
+
+OnQueued = Callable[[Session, RunRow], None]
 
 
 class QueueFull(DiagnoserError):
@@ -25,7 +27,7 @@ class QueueFull(DiagnoserError):
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """A worker's hold on a run. It lapses when the run is handed to another."""
+    """A worker's hold on a run, until another claims it."""
 
     run: Run
     created_at: datetime
@@ -34,11 +36,11 @@ class Claim:
 
 
 class Queue:
-    def __init__(self, database: Database, capacity: int) -> None:
+    def __init__(self, database: Database, capacity: int, on_queued: OnQueued) -> None:
+        """`on_queued` is called in the transaction that makes a run wait."""
         self._database = database
         self._capacity = capacity
-        self.on_queued: Callable[[Session, RunRow], None] = lambda session, row: None
-        """Called in the transaction that makes a run wait."""
+        self.on_queued = on_queued
 
     def add(
         self,
@@ -51,38 +53,41 @@ class Queue:
         even_if_full: bool = False,
     ) -> RunRow:
         """The session holds the topic `queue`."""
-        if not even_if_full and (waiting := depth(session)[0]) >= self._capacity:
+        theirs = select(func.count()).where(RunRow.cluster == run.cluster, RunRow.status == "queued")
+        if not even_if_full and (waiting := session.scalar(theirs) or 0) >= self._capacity:
             raise QueueFull(f"{waiting} runs are already waiting (max_queued_runs); try again later")
-        now = utc_now()
-        row = RunRow(id=run.id, trigger=run.trigger, lane=lane, follows=follows, created_at=now, due_at=due_at or now)
-        runs.write_head(row, run)
-        session.add(row)
-        session.flush()
+        row = runs.insert(session, run, lane=lane, due_at=due_at, follows=follows)
         self.on_queued(session, row)
         return row
 
     def waiting(self) -> list[RunRow]:
         """In the order in which they should start."""
-        order = (RunRow.trigger.not_in(URGENT_TRIGGERS), RunRow.seq)
-        with self._database.read() as session:
-            return list(session.scalars(select(RunRow).where(RunRow.status == "queued").order_by(*order)))
+        return self._in_order("queued")
 
-    def claim(self, run_id: str) -> Claim | None:
-        """None if another worker was first."""
+    def unfinished(self) -> list[RunRow]:
+        return self._in_order(*UNFINISHED)
+
+    def claim(self, run_id: str) -> Claim | Run | None:
+        """Takes over from any earlier try. None if it has finished; the failed run itself if it has had its tries."""
         with self._database.write("queue") as session:
-            row = runs.row_of(session, run_id)
-            if row is None or row.status != "queued":
+            row = session.scalar(select(RunRow).where(RunRow.id == run_id).with_for_update(key_share=True))
+            if row is None or row.status not in UNFINISHED:
                 return None
-            run = runs.load(session, row)
-            run.status, run.started_at = "running", utc_now()
-            row.started_at, row.lease_until = run.started_at, run.started_at + LEASE
+            if row.status == "running":
+                runs.drop_parts(session, row.id)
+            run, now = runs.load(session, row), utc_now()
+            run.cluster = row.cluster  # it may have been renamed
+            if row.attempts >= MAX_ATTEMPTS:
+                run.status, run.finished_at = "failed", now
+                run.answer = f"Given up: its worker died in each of {row.attempts} tries. It may need more memory."
+                run.errors = [RunError(where="daemon", message=run.answer)]
+                runs.write_head(row, run)
+                return run
+            run.status = "running"
+            run.started_at = row.started_at = now
             row.attempts += 1
             runs.write_head(row, run)
-            return Claim(run, row.created_at, run.started_at)
-
-    def extend(self, run_ids: Collection[str]) -> None:
-        with self._database.write() as session:
-            session.execute(update(RunRow).where(RunRow.id.in_(run_ids)).values(lease_until=utc_now() + LEASE))
+            return Claim(run, row.created_at, now)
 
     def save_progress(self, claim: Claim, progress: Run) -> None:
         documents = runs.documents_of(progress)
@@ -106,43 +111,24 @@ class Queue:
             for alert_row, alert in zip(stored, run.alerts, strict=False):
                 alert_row.document = alert.model_dump_json()
 
-    def recover(self, *, lapsed_by: datetime) -> list[Run]:
-        """Makes the runs of dead workers wait again. Returns those that were failed instead, as the likely killers."""
-        lapsed = select(RunRow).where(RunRow.status == "running", RunRow.lease_until <= lapsed_by)
-        with self._database.read() as session:
-            if session.scalar(lapsed) is None:
-                return []
-        with self._database.write("queue") as session:
-            released = [self._release(session, row) for row in session.scalars(lapsed.with_for_update()).all()]
-        return [run for run in released if run.status == "failed"]
-
     def hand_back(self, claim: Claim) -> None:
-        """For a worker that is told to stop, which is not the run's fault."""
+        """For a worker that is told to stop, which is not held against the run."""
         with self._database.write("queue") as session:
             if row := _held(session, claim):
                 row.attempts -= 1
-                self._release(session, row)
+                make_wait(session, row)
 
-    def _release(self, session: Session, row: RunRow) -> Run:
-        run = Run.model_validate_json(row.document)
-        runs.drop_parts(session, row.id)
-        if row.attempts >= MAX_ATTEMPTS:
-            run.status, run.finished_at = "failed", utc_now()
-            run.answer = f"Given up: its worker died in each of {row.attempts} tries. It may need more memory."
-            run.errors = [RunError(where="daemon", message=run.answer)]
-        else:
-            run.status, run.started_at = "queued", None
-            self.on_queued(session, row)
-        runs.write_head(row, run)
-        return run
+    def _in_order(self, *statuses: str) -> list[RunRow]:
+        order = (RunRow.trigger.not_in(URGENT_TRIGGERS), RunRow.seq)
+        with self._database.read() as session:
+            return list(session.scalars(select(RunRow).where(RunRow.status.in_(statuses)).order_by(*order)))
 
 
-def depth(session: Session) -> tuple[int, datetime | None]:
-    """How many runs wait, and since when the first has been due."""
-    count, oldest = session.execute(
-        select(func.count(), func.min(RunRow.due_at)).where(RunRow.status == "queued")
-    ).one()
-    return count, oldest
+def make_wait(session: Session, row: RunRow) -> None:
+    """As it was before any try."""
+    runs.drop_parts(session, row.id)
+    anew: dict[str, object] = {"status": "queued", "started_at": None, "finished_at": None, "answer": ""}
+    runs.write_head(row, Run.model_validate_json(row.document).model_copy(update=anew))
 
 
 def last_in_lane(session: Session, lane: str) -> RunRow | None:

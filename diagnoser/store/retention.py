@@ -1,15 +1,18 @@
 """Keeps the database from growing for ever, past its cap, or to the end of its disk."""
 
 import logging
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from diagnoser.settings.daemon import RetentionSettings
 from diagnoser.store import space
 from diagnoser.store.database import Database, Topic
+from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import (
     AlertRow,
     BaselineRow,
@@ -34,22 +37,25 @@ _BATCH = 20  # small, so that a webhook never waits long behind it, and a full d
 log = logging.getLogger(__name__)
 
 _Key = InstrumentedAttribute[Any]
+_Remove = Callable[..., int]
 _OPEN_INCIDENTS = select(IncidentRow.id).where(IncidentRow.state == "open")
 _SPARE_RUN = (
-    RunRow.status.not_in(("queued", "running")),
+    RunRow.status.not_in(UNFINISHED),
     RunRow.id.not_in(select(FindingRow.run_id).where(FindingRow.incident_id.in_(_OPEN_INCIDENTS))),
 )
 
 
-def prune(database: Database, retention: RetentionSettings, now: datetime) -> None:
+def prune(database: Database, retention: RetentionSettings, now: datetime, *, spared: Collection[str] = ()) -> None:
+    """`spared` are other daemons' clusters, which may keep things for longer."""
     space.trim_ballast(database)
-    _expire(database, retention, now)
-    _make_room(database, retention, now)
+    remove_some = partial(_remove_some, database, spared)
+    _expire(database, remove_some, retention, now)
+    _make_room(database, remove_some, retention, now)
 
 
-def _expire(database: Database, retention: RetentionSettings, now: datetime) -> None:
+def _expire(database: Database, remove_some: _Remove, retention: RetentionSettings, now: datetime) -> None:
     def remove(topic: Topic, key: _Key, *conditions: ColumnElement[bool]) -> None:
-        while _remove_some(database, topic, key, *conditions):
+        while remove_some(topic, key, *conditions):
             pass
 
     remove("findings", RunRow.seq, RunRow.created_at < now - retention.runs, *_SPARE_RUN)
@@ -63,11 +69,17 @@ def _expire(database: Database, retention: RetentionSettings, now: datetime) -> 
     remove("findings", IncidentRow.id, IncidentRow.closed_at < now - retention.findings, unmuted)
     remove("notices", NoticeRow.seq, (NoticeRow.sent_at < now - SENT_LAST) | (NoticeRow.created_at < now - UNSENT_LAST))
     remove("values", ValueRow.key, ValueRow.expires_at < now)
-    newest = select(JournalRow.key).order_by(JournalRow.at.desc()).limit(MAX_JOURNAL_ENTRIES).correlate(None)
-    remove("values", JournalRow.key, (JournalRow.at < now - JOURNAL_LASTS) | JournalRow.key.not_in(newest))
+    remove("values", JournalRow.key, JournalRow.at < now - JOURNAL_LASTS)
+    overfull = select(JournalRow.cluster).group_by(JournalRow.cluster).having(func.count() > MAX_JOURNAL_ENTRIES)
+    with database.read() as session:
+        clusters = session.scalars(overfull).all()
+    for cluster in clusters:
+        theirs = JournalRow.cluster == cluster
+        newest = select(JournalRow.key).where(theirs).order_by(JournalRow.at.desc()).limit(MAX_JOURNAL_ENTRIES)
+        remove("values", JournalRow.key, theirs, JournalRow.key.not_in(newest.correlate(None)))
 
 
-def _make_room(database: Database, retention: RetentionSettings, now: datetime) -> None:
+def _make_room(database: Database, remove_some: _Remove, retention: RetentionSettings, now: datetime) -> None:
     """The oldest runs go early, and then the oldest changes. Findings, and what people did about them, stay."""
 
     def is_short() -> bool:
@@ -79,9 +91,9 @@ def _make_room(database: Database, retention: RetentionSettings, now: datetime) 
     old_enough, removed = RunRow.created_at < now - ALWAYS_KEPT, 0
     while is_short():
         count = (
-            _remove_some(database, "findings", RunRow.seq, old_enough, ~lately_alerted, *_SPARE_RUN)
-            or _remove_some(database, "values", JournalRow.key, order=JournalRow.at)
-            or _remove_some(database, "findings", RunRow.seq, old_enough, *_SPARE_RUN)
+            remove_some("findings", RunRow.seq, old_enough, ~lately_alerted, *_SPARE_RUN)
+            or remove_some("values", JournalRow.key, order=JournalRow.at)
+            or remove_some("findings", RunRow.seq, old_enough, *_SPARE_RUN)
         )
         if not count:
             break
@@ -92,19 +104,28 @@ def _make_room(database: Database, retention: RetentionSettings, now: datetime) 
 
 
 def _remove_unused_baselines(database: Database) -> None:
-    while _remove_some(database, "findings", BaselineRow.seq, ~exists().where(RunRow.baseline == BaselineRow.seq)):
+    while _remove_some(database, (), "findings", BaselineRow.seq, ~exists().where(RunRow.baseline == BaselineRow.seq)):
         pass
 
 
 def _remove_some(
-    database: Database, topic: Topic, key: _Key, *conditions: ColumnElement[bool], order: _Key | None = None
+    database: Database,
+    spared: Collection[str],
+    topic: Topic,
+    key: _Key,
+    *conditions: ColumnElement[bool],
+    order: _Key | None = None,
 ) -> int:
+    if spared and key.class_ is HistoryRow:
+        conditions += (~HistoryRow.finding.has(FindingRow.cluster.in_(spared)),)
+    elif spared and hasattr(key.class_, "cluster"):
+        conditions += (key.class_.cluster.not_in(spared),)
     batch = select(key).where(*conditions).order_by(key if order is None else order).limit(_BATCH)
     with database.read() as session:
         if session.scalar(batch) is None:
             return 0
     with database.write(topic) as session:
         keys = session.scalars(batch).all()
-        session.execute(delete(key.class_).where(key.in_(keys)))
+        session.execute(delete(key.class_).where(key.in_(keys), *conditions))  # two clusters may share a key
     database.checkpoint()
     return len(keys)

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from typing import cast
 
 from pydantic import BaseModel
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, select, true
+from sqlalchemy.orm import Session, aliased
 
 from diagnoser.domain import Alert, Evidence, Run, RunStatus, Step, Trigger, utc_now
 from diagnoser.errors import UsageError
 from diagnoser.store import packs
 from diagnoser.store.database import Database, insert_into
-from diagnoser.store.tables import AlertRow, EvidenceRow, RunRow, StepRow
+from diagnoser.store.tables import AlertRow, ClusterRow, EvidenceRow, RunRow, StepRow
 from diagnoser.store.views import Page, RunSummary
 
 MAX_CONVERSATION = 5
+UNFINISHED = ("queued", "running")
 
 _Part = type[StepRow | EvidenceRow]
 _PARTS: tuple[_Part, ...] = (StepRow, EvidenceRow)
@@ -42,21 +42,35 @@ def load(session: Session, row: RunRow) -> Run:
     stored = documents(session, row)
     run = Run.model_validate_json(stored.head)
     alerts = select(AlertRow.document).where(AlertRow.run_id == row.id).order_by(AlertRow.seq)
-    run.status = status_of(row)
     run.steps = [Step.model_validate_json(document) for document in stored.steps]
     run.evidence = [Evidence.model_validate_json(document) for document in stored.evidence]
     run.alerts = [Alert.model_validate_json(document) for document in session.scalars(alerts)]
     return run
 
 
-def status_of(row: RunRow) -> RunStatus:
-    """A run whose lease has lapsed waits to be done again, even while the database cannot be written to say so."""
-    lapsed = row.status == "running" and row.lease_until is not None and row.lease_until <= utc_now()
-    return "queued" if lapsed else cast("RunStatus", row.status)
-
-
 def summary_of(row: RunRow) -> RunSummary:
-    return RunSummary.model_validate_json(row.summary).model_copy(update={"status": status_of(row)})
+    return RunSummary.model_validate_json(row.summary)
+
+
+def insert(
+    session: Session, run: Run, *, lane: str | None, due_at: datetime | None = None, follows: str | None = None
+) -> RunRow:
+    now = utc_now()
+    row = RunRow(id=run.id, cluster=run.cluster, trigger=run.trigger, lane=lane, follows=follows)
+    row.created_at, row.due_at = now, due_at or now
+    write_head(row, run)
+    session.add(row)
+    session.flush()
+    return row
+
+
+def last_of_each(session: Session, lane: str, *, finished: bool = False) -> dict[str, RunSummary]:
+    """The lane's last run, by cluster."""
+    theirs = aliased(RunRow)
+    last = select(theirs.seq).where(theirs.cluster == ClusterRow.cluster, theirs.lane == lane)
+    last = last.where(theirs.status.not_in(UNFINISHED) if finished else true())
+    lasts = select(last.order_by(theirs.seq.desc()).limit(1).scalar_subquery()).select_from(ClusterRow)
+    return {row.cluster: summary_of(row) for row in session.scalars(select(RunRow).where(RunRow.seq.in_(lasts)))}
 
 
 def write_finished(session: Session, row: RunRow, run: Run) -> None:
@@ -68,7 +82,7 @@ def write_finished(session: Session, row: RunRow, run: Run) -> None:
 
 
 def write_head(row: RunRow, run: Run) -> None:
-    row.cluster, row.status = run.cluster, run.status
+    row.status = run.status
     row.summary = RunSummary.of(run, row.created_at).model_dump_json()
     row.document = run.model_dump_json(exclude={"steps", "evidence", "alerts"})
     row.revision = (row.revision or 0) + 1
@@ -85,9 +99,9 @@ def write_parts(session: Session, run_id: str, documents: Documents, stored: Doc
         same = dict(enumerate(stored.get(table, ())))
         rows = [{"run_id": run_id, "position": n, "document": new} for n, new in enumerate(some) if same.get(n) != new]
         if rows:
-            insert = insert_into(session, table)
-            upsert = insert.on_conflict_do_update(
-                index_elements=["run_id", "position"], set_={"document": insert.excluded.document}
+            adding = insert_into(session, table)
+            upsert = adding.on_conflict_do_update(
+                index_elements=["run_id", "position"], set_={"document": adding.excluded.document}
             )
             session.connection().execute(upsert, rows)
 
@@ -145,10 +159,8 @@ class Runs:
     ) -> Page[RunSummary]:
         """Newest first. Each word of `search` must be in a run's summary."""
         query = select(RunRow).order_by(RunRow.seq.desc()).limit(limit + 1)
-        lapsed = (RunRow.status == "running") & (RunRow.lease_until <= utc_now())
         if status:
-            matches = RunRow.status == status
-            query = query.where({"queued": matches | lapsed, "running": matches & ~lapsed}.get(status, matches))
+            query = query.where(RunRow.status == status)
         if trigger:
             query = query.where(RunRow.trigger == trigger)
         if check:

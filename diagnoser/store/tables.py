@@ -6,7 +6,18 @@ What is only ever read whole is a JSON document, so that the domain can gain fie
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, Integer, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    PrimaryKeyConstraint,
+    Text,
+    TypeDecorator,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -46,11 +57,21 @@ class Mutable:
     silenced_until: Mapped[datetime | None]
 
 
-def _cluster() -> Mapped[str]:
-    return mapped_column(server_default="default")
+class OfCluster:
+    """What the sessions of `Database.of` see only for their own clusters."""
+
+    cluster: Mapped[str] = mapped_column(server_default="default")
 
 
-class RunRow(Base):
+class ClusterRow(Base):
+    __tablename__ = "clusters"
+
+    cluster: Mapped[str] = mapped_column(primary_key=True)
+    tended_at: Mapped[datetime | None]
+    document: Mapped[str]
+
+
+class RunRow(OfCluster, Base):
     """Also the queue: a run waits here until a worker claims it."""
 
     __tablename__ = "runs"
@@ -58,11 +79,12 @@ class RunRow(Base):
         Index("ix_runs_status", "status", "seq"),
         Index("ix_runs_trigger", "trigger", "seq"),
         Index("ix_runs_lane", "lane", "seq"),
+        Index("ix_runs_cluster", "cluster", "seq"),
+        *(Index(f"ix_runs_cluster_{column}", "cluster", column, "seq") for column in ("status", "trigger", "lane")),
     )
 
     seq: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
-    cluster: Mapped[str] = _cluster()
     status: Mapped[str]
     trigger: Mapped[str]
     lane: Mapped[str | None]
@@ -71,7 +93,6 @@ class RunRow(Base):
     created_at: Mapped[datetime] = mapped_column(index=True)
     due_at: Mapped[datetime]
     started_at: Mapped[datetime | None]
-    lease_until: Mapped[datetime | None]
     attempts: Mapped[int] = mapped_column(default=0)
     revision: Mapped[int] = mapped_column(default=0)
     summary: Mapped[str]
@@ -122,14 +143,13 @@ class AlertRow(Base):
     document: Mapped[str]
 
 
-class FindingRow(Mutable, Base):
+class FindingRow(OfCluster, Mutable, Base):
     """One row for each fingerprint, however often it recurs."""
 
     __tablename__ = "findings"
     __table_args__ = (Index("ix_findings_state", "state", "position"),)
 
     fingerprint: Mapped[str] = mapped_column(primary_key=True)
-    cluster: Mapped[str] = _cluster()
     incident_id: Mapped[str | None] = mapped_column(index=True)
     """That of its latest occurrence."""
     state: Mapped[str]
@@ -140,6 +160,7 @@ class FindingRow(Mutable, Base):
     kind: Mapped[str]
     namespace: Mapped[str]
     name: Mapped[str] = mapped_column(index=True)
+    owner: Mapped[str | None]
     run_id: Mapped[str]
     """The last run that saw it, whose evidence its citations name."""
     first_seen: Mapped[datetime]
@@ -172,22 +193,23 @@ class HistoryRow(Base):
     document: Mapped[str]
 
 
-class IncidentRow(Mutable, Base):
+class IncidentRow(OfCluster, Mutable, Base):
     """One outage, however its diagnosis changes and its members come and go."""
 
     __tablename__ = "incidents"
     __table_args__ = (Index("ix_incidents_state", "state", "position"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    cluster: Mapped[str]
     state: Mapped[str]
     severity: Mapped[str]
     position: Mapped[str] = mapped_column(index=True)
     """Sorts open incidents worst first, then ended ones newest first. It is also the cursor."""
     terms: Mapped[str]
-    """Its causes and namespaces, one a line."""
+    """Its causes, namespaces and owners, one a line."""
     names: Mapped[str]
     """Those of its members, one a line."""
+    common_cause: Mapped[str | None] = mapped_column(index=True)
+    """The same for incidents in other clusters that blame the same thing."""
     opened_at: Mapped[datetime]
     closed_at: Mapped[datetime | None] = mapped_column(index=True)
     merged_into: Mapped[str | None]
@@ -221,13 +243,12 @@ class EventRow(Base):
     document: Mapped[str]
 
 
-class NoticeRow(Base):
+class NoticeRow(OfCluster, Base):
     """The outbox: one piece of news about one incident, for one channel."""
 
     __tablename__ = "notices"
 
     seq: Mapped[int] = mapped_column(primary_key=True)
-    cluster: Mapped[str] = _cluster()
     channel: Mapped[str]
     created_at: Mapped[datetime]
     due_at: Mapped[datetime]
@@ -236,23 +257,23 @@ class NoticeRow(Base):
     document: Mapped[str]
 
 
-class JournalRow(Base):
+class JournalRow(OfCluster, Base):
     __tablename__ = "journal"
-    __table_args__ = (Index("ix_journal_namespace", "namespace", "at"),)
+    __table_args__ = (PrimaryKeyConstraint("cluster", "key"), Index("ix_journal_namespace", "namespace", "at"))
 
-    key: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str]
     """The same on every replica that saw the change."""
-    cluster: Mapped[str] = _cluster()
     at: Mapped[datetime] = mapped_column(index=True)
     namespace: Mapped[str]
     document: Mapped[str]
 
 
-class ValueRow(Base):
-    """Small facts that outlive a process."""
+class ValueRow(OfCluster, Base):
+    """Small facts that outlive a process. Those of no one cluster have an empty `cluster`."""
 
     __tablename__ = "kept_values"
+    __table_args__ = (PrimaryKeyConstraint("cluster", "key"),)
 
-    key: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str]
     value: Mapped[str]
     expires_at: Mapped[datetime | None] = mapped_column(index=True)

@@ -108,6 +108,8 @@ class TurnedAway(BaseModel):
     count: int
     last_at: datetime
     example: str
+    run: str | None = None
+    """The run that keeps the last of them, where they are kept."""
 
 
 class Sight(BaseModel):
@@ -159,6 +161,8 @@ class Story(BaseModel):
     alerts: list[Alert] = []
     labels: list[dict[str, str]] = []
     """Those of each subject, over its namespace's. With its alerts' labels, they route it."""
+    owners: list[str] = []
+    """Those of its subjects."""
     worst: Severity = "info"
     """The highest severity that it has had."""
     similar: list[Earlier] = []
@@ -196,6 +200,13 @@ class Story(BaseModel):
         return next((url for url in (*ours, *alerts) if _WEB_ADDRESS.fullmatch(url)), None)
 
 
+class Sibling(BaseModel):
+    """An open incident in another cluster that blames the same thing."""
+
+    id: str
+    cluster: str
+
+
 class Incident(Story):
     id: str
     cluster: str
@@ -209,6 +220,7 @@ class Incident(Story):
     merged_into: str | None = None
     acknowledged: Mute | None = None
     silenced: Mute | None = None
+    also_in: list[Sibling] = []
     timeline: list[Event] = Field(default_factory=list)
     """Oldest first."""
 
@@ -225,3 +237,9 @@ class Notice(BaseModel):
     @property
     def ends(self) -> bool:
         return self.news in ("resolved", "closed")
+
+    def goes_with(self, other: "Notice") -> bool:
+        """Whether it is the same news of the same cause, in other clusters."""
+        return bool(self.incident.also_in and other.incident.also_in) and (
+            (self.news, self.keys, self.in_digest) == (other.news, other.keys, False)
+        )

@@ -3,18 +3,22 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeVar
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
+from diagnoser.daemon.check_statuses import CheckStatus
+from diagnoser.daemon.forgetting import forget
 from diagnoser.daemon.incidents.ending import close
 from diagnoser.daemon.incidents.report import postmortem
-from diagnoser.daemon.schedules import CheckStatus
+from diagnoser.daemon.outlook import ClusterStatus
 from diagnoser.daemon.service import Daemon
 from diagnoser.domain import Run, RunStatus, Severity, Trigger
 from diagnoser.settings.base import Duration
 from diagnoser.settings.daemon import MAX_QUESTION_CHARACTERS
+from diagnoser.store.findings import Findings
+from diagnoser.store.incidents import Incidents
 from diagnoser.store.views import (
     HistoryEntry,
     Incident,
@@ -27,6 +31,7 @@ from diagnoser.store.views import (
 )
 from diagnoser.web.auth import Auth, Caller
 from diagnoser.web.changes import change_routes
+from diagnoser.web.clusters import checks_of, overview
 from diagnoser.web.events import run_events
 
 T = TypeVar("T")
@@ -55,6 +60,7 @@ class _Action(BaseModel):
 class NewRun(_Action):
     question: str | None = Field(None, max_length=MAX_QUESTION_CHARACTERS, description="Without it, a scan.")
     namespace: str | None = Field(None, max_length=63)
+    cluster: str | None = Field(None, max_length=300, description="Needed where there are several.")
     follows: str | None = Field(None, max_length=64, description="The run that this question follows up.")
 
 
@@ -105,12 +111,24 @@ def api_routes(daemon: Daemon) -> APIRouter:
     @router.get("/checks", tags=["status"])
     def list_checks(cluster: Text = None) -> Page[CheckStatus]:
         """The scheduled checks, with their results, plans, and last and next runs."""
-        return Page(items=daemon.schedules.statuses() if cluster in (None, daemon.settings.cluster_name) else [])
+        return Page(items=checks_of(daemon, cluster))
 
     @router.get("/status", tags=["status"])
-    def get_status() -> Sight:
-        """Whether "no open findings" means that all is well, or that the daemon could not look."""
-        return daemon.store.values.sight()
+    def get_status(cluster: Text = None) -> Sight:
+        """Whether "no open findings" means that all is well, or that the daemon could not look. Of many, the worst."""
+        if cluster and not overview(daemon, cluster):
+            raise HTTPException(404, "there is no such cluster")
+        return (daemon.store.of(cluster) if cluster else daemon.store).values.sight()
+
+    @router.get("/clusters", tags=["status"])
+    def list_clusters(cluster: Text = None) -> Page[ClusterStatus]:
+        """All that the database holds: the hurt first, then the unseen, then the well."""
+        return Page(items=[each.status for each in overview(daemon, cluster)])
+
+    @router.delete("/clusters/{name:path}", status_code=204, tags=["status"])
+    def forget_cluster(name: str, caller: Writer) -> None:
+        """For one that no daemon works any more. Its incidents are closed, and its history stays."""
+        _found(forget(daemon, name, caller.name) or None, "cluster")
 
     return router
 
@@ -122,7 +140,8 @@ def _run_routes(daemon: Daemon) -> APIRouter:
     def start_run(caller: Writer, wanted: NewRun | None = None) -> Queued:
         """Queues a question, or a scan."""
         wanted = wanted or NewRun()
-        return Queued(id=daemon.ask(wanted.question, wanted.namespace, _who(daemon, caller, wanted), wanted.follows))
+        who = _who(daemon, caller, wanted)
+        return Queued(id=daemon.ask(wanted.question, wanted.namespace, who, wanted.follows, cluster=wanted.cluster))
 
     @router.get("")
     def list_runs(
@@ -174,12 +193,13 @@ def _incident_routes(daemon: Daemon) -> APIRouter:
         cause: Text = None,
         name: Text = None,
         cluster: Text = None,
+        owner: Text = None,
         cursor: Text = None,
         limit: Limit = 50,
     ) -> Page[Incident]:
         """Open ones worst first, then ended ones newest first. A victim counts for `namespace` and `name` too."""
-        filters = {"namespace": namespace, "cause": cause, "name": name, "cluster": cluster}
-        return incidents.page(state=state, severity=severity, cursor=cursor, limit=limit, **filters)
+        filters = {"namespace": namespace, "cause": cause, "name": name, "cluster": cluster, "owner": owner}
+        return incidents.page(state=state, severity=severity, folded=False, cursor=cursor, limit=limit, **filters)
 
     @router.get("/{incident_id}")
     def get_incident(incident_id: str) -> Incident:
@@ -191,27 +211,6 @@ def _incident_routes(daemon: Daemon) -> APIRouter:
         incident = _found(incidents.get(incident_id), "incident")
         return Response(postmortem(incident, daemon.store, daemon.settings), media_type="text/markdown")
 
-    @router.post("/{incident_id}/acknowledgement")
-    def acknowledge_incident(incident_id: str, caller: Writer, wanted: Acknowledgement | None = None) -> Incident:
-        """Somebody is on it: only its end is announced."""
-        wanted = wanted or Acknowledgement()
-        who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(incidents.acknowledge(incident_id, who, wanted.duration, note), "incident")
-
-    @router.delete("/{incident_id}/acknowledgement")
-    def unacknowledge_incident(incident_id: str, caller: Writer) -> Incident:
-        return _found(incidents.unacknowledge(incident_id, caller.name), "incident")
-
-    @router.post("/{incident_id}/silence")
-    def silence_incident(incident_id: str, caller: Writer, wanted: Silence) -> Incident:
-        """Nothing of it is announced for a while, even if it ends and the same trouble returns."""
-        who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(incidents.silence(incident_id, who, wanted.duration, note), "incident")
-
-    @router.delete("/{incident_id}/silence")
-    def unsilence_incident(incident_id: str, caller: Writer) -> Incident:
-        return _found(incidents.unsilence(incident_id, caller.name), "incident")
-
     @router.post("/{incident_id}/close")
     def close_incident(incident_id: str, caller: Writer, wanted: Closing | None = None) -> Incident:
         """For what cannot be seen to be well. If it is still broken, the next scan opens another."""
@@ -219,6 +218,7 @@ def _incident_routes(daemon: Daemon) -> APIRouter:
         who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
         return _found(close(daemon.store.database, daemon.settings, incident_id, who, note), "incident")
 
+    _add_mutes(router, daemon, incidents, "incident", "incident_id", Incident)
     return router
 
 
@@ -233,6 +233,7 @@ def _finding_routes(daemon: Daemon) -> APIRouter:
         cause: Text = None,
         name: Text = None,
         cluster: Text = None,
+        owner: Text = None,
         cursor: Text = None,
         limit: Limit = 50,
     ) -> Page[TrackedFinding]:
@@ -244,6 +245,7 @@ def _finding_routes(daemon: Daemon) -> APIRouter:
             cause=cause,
             name=name,
             cluster=cluster,
+            owner=owner,
             cursor=cursor,
             limit=limit,
         )
@@ -257,28 +259,35 @@ def _finding_routes(daemon: Daemon) -> APIRouter:
         """Newest first."""
         return Page(items=_found(findings.history(fingerprint) or None, "finding"))
 
-    @router.post("/{fingerprint}/acknowledgement")
-    def acknowledge(fingerprint: str, caller: Writer, wanted: Acknowledgement | None = None) -> TrackedFinding:
+    _add_mutes(router, daemon, findings, "finding", "fingerprint", TrackedFinding)
+    return router
+
+
+def _add_mutes(
+    router: APIRouter, daemon: Daemon, kept: Findings | Incidents, noun: str, key_name: str, reply: type[BaseModel]
+) -> None:
+    path, named = f"/{{{key_name}}}", Path(alias=key_name)
+
+    @router.post(f"{path}/acknowledgement", response_model=reply, name=f"acknowledge_{noun}")
+    def acknowledge(caller: Writer, key: str = named, wanted: Acknowledgement | None = None) -> object:
         """Somebody is on it: only its end is announced."""
         wanted = wanted or Acknowledgement()
         who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(findings.acknowledge(fingerprint, who, wanted.duration, note), "finding")
+        return _found(kept.acknowledge(key, who, wanted.duration, note), noun)
 
-    @router.delete("/{fingerprint}/acknowledgement")
-    def unacknowledge(fingerprint: str, caller: Writer) -> TrackedFinding:
-        return _found(findings.unacknowledge(fingerprint, caller.name), "finding")
+    @router.delete(f"{path}/acknowledgement", response_model=reply, name=f"unacknowledge_{noun}")
+    def unacknowledge(caller: Writer, key: str = named) -> object:
+        return _found(kept.unacknowledge(key, caller.name), noun)
 
-    @router.post("/{fingerprint}/silence")
-    def silence(fingerprint: str, caller: Writer, wanted: Silence) -> TrackedFinding:
-        """Nothing of it is announced for a while, even if it resolves and the same trouble returns."""
+    @router.post(f"{path}/silence", response_model=reply, name=f"silence_{noun}")
+    def silence(caller: Writer, wanted: Silence, key: str = named) -> object:
+        """Nothing of it is announced for a while, even if it ends and the same trouble returns."""
         who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(findings.silence(fingerprint, who, wanted.duration, note), "finding")
+        return _found(kept.silence(key, who, wanted.duration, note), noun)
 
-    @router.delete("/{fingerprint}/silence")
-    def unsilence(fingerprint: str, caller: Writer) -> TrackedFinding:
-        return _found(findings.unsilence(fingerprint, caller.name), "finding")
-
-    return router
+    @router.delete(f"{path}/silence", response_model=reply, name=f"unsilence_{noun}")
+    def unsilence(caller: Writer, key: str = named) -> object:
+        return _found(kept.unsilence(key, caller.name), noun)
 
 
 def _who(daemon: Daemon, caller: Caller, action: _Action) -> str:

@@ -55,23 +55,31 @@ class Rig:
         monkeypatch.setattr(domain, "datetime", Clock)
         monkeypatch.setattr(delivery, "deliver", self._deliver)
         self.settings = Settings.model_validate({"database_url": database_url, **settings})
-        self.reader = SnapshotReader.from_objects(list(objects))
-        self.daemon = Daemon(self.settings, lambda run, *_: self.engine(run), self.reader)
-        self.store = self.daemon.store
+        readers = {name: SnapshotReader.from_objects(list(objects)) for name in self.settings.by_cluster()}
+        self.daemon = Daemon(self.settings, lambda run, *_: self.engine(run), readers)
+        self.turn_to(next(iter(readers)))
+
+    def turn_to(self, name):
+        """Makes this the cluster that the other methods are about."""
+        self.cluster, self.runner = self.daemon.clusters[name], self.daemon.worker.runners[name]
+        self.store, self.reader = self.cluster.store, self.cluster.reader
+        return self
 
     def wait(self, **duration):
         self.now += timedelta(**duration)
 
     def queue(self, **fields):
         with self.store.database.write("queue") as session:
-            return self.store.queue.add(session, Run(**{"trigger": "schedule", **fields})).id
+            return self.store.queue.add(
+                session, Run(**{"trigger": "schedule", "cluster": self.cluster.name, **fields})
+            ).id
 
     def execute(self, run_id, *findings, meanwhile=lambda: None, **results):
         """Carries out the run, with an engine that finds these."""
 
         def engine(run):
             meanwhile()
-            run.findings = [each.model_copy(deep=True) for each in findings]
+            run.findings = [each.model_copy(deep=True).fingerprinted(run.cluster) for each in findings]
             for each in run.alerts:
                 each.subject = next(iter(each.candidates), None)
             run.examined = [each.subject for each in run.alerts if each.subject]
@@ -82,7 +90,7 @@ class Rig:
 
     def execute_with(self, run_id, engine):
         self.engine = engine
-        self.daemon.worker.runner.execute(run_id)
+        self.runner.execute(run_id)
         return self.store.runs.get(run_id)
 
     def scan(self, *findings, namespaces=(), **results):
@@ -103,15 +111,15 @@ class Rig:
     def receive(self, *alerts):
         """The runs that the alerts went to."""
         sent = parse(json.dumps(notification(*alerts)).encode())
-        admitted = list(admit(sent, self.settings, self.reader.redactor).alerts.values())
+        admitted = list(admit(sent, self.settings, self.daemon.fleet).alerts[self.cluster.name].values())
         with self.store.database.write("queue") as session:
-            return list(dict.fromkeys(enqueue(session, self.store.queue, self.settings, admitted).values()))
+            return list(dict.fromkeys(enqueue(session, self.store.queue, self.settings.namespaces, admitted).values()))
 
     def waiting(self):
         return [self.store.runs.get(row.id) for row in self.store.queue.waiting()]
 
     def tracked(self, found):
-        return self.store.findings.get(found.fingerprint)
+        return self.store.findings.get(found.fingerprinted(self.cluster.name).fingerprint)
 
     def history(self, found):
         return [entry.what for entry in reversed(self.store.findings.history(found.fingerprint))]
@@ -120,9 +128,10 @@ class Rig:
         """Lets some time pass, and returns the titles of the notices that then go out."""
         self.wait(**after)
         before = len(self.sent)
-        announce_due(self.store.database, self.settings)
+        database = self.daemon.store.database.of(*self.daemon.clusters)
+        announce_due(database, self.settings)
         for name in self.settings.notices:
-            delivery.Delivery(name, self.settings, self.store.database, self.daemon.metrics).send_due()
+            delivery.Delivery(name, self.settings, database, self.daemon.metrics).send_due()
         return [message.title.removeprefix("[default] ") for _, message, _ in self.sent[before:]]
 
     def _deliver(self, name, channel, message, key):

@@ -13,7 +13,6 @@ _FIRST_SCAN_SECONDS = 30
 
 def command(port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8080) -> None:
     """Run the daemon on a recording of a broken cluster. It needs no cluster and no key, and keeps nothing."""
-    import logging
     import tempfile
 
     from diagnoser.settings import Settings
@@ -21,10 +20,9 @@ def command(port: Annotated[int, typer.Option(min=0, max=65535, help="The port t
 
     with tempfile.TemporaryDirectory(prefix="diagnoser-demo-") as folder:
         # Built directly, so that nothing in the environment can point it at a real cluster, database or channel.
-        settings = Settings.model_validate(
-            {"cluster_name": "demo", "snapshot": RECORDING, "database_url": f"sqlite:///{folder}/demo.db"}
-        )
-        serve(settings, "127.0.0.1", port, log_level=logging.WARNING, on_started=_show_the_way)
+        own = {"cluster_name": "demo", "snapshot": RECORDING, "database_url": f"sqlite:///{folder}/demo.db"}
+        settings = Settings.model_validate(own | {"log": {"level": "warning"}})
+        serve(settings, "127.0.0.1", port, on_started=_show_the_way)
 
 
 def _show_the_way(daemon: "Daemon", url: str) -> None:

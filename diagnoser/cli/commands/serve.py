@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -17,8 +18,11 @@ def command(
     """Run the daemon: schedules, the watch, webhooks, the API, pages and metrics."""
     from diagnoser.settings.load import load_settings
 
-    settings = load_settings(config, kubeconfig=kubeconfig, context=context, namespaces=namespaces, snapshot=snapshot)
+    load = partial(
+        load_settings, config, kubeconfig=kubeconfig, context=context, namespaces=namespaces, snapshot=snapshot
+    )
+    settings = load()
 
     from diagnoser.web.server import serve
 
-    serve(settings, host, port)
+    serve(settings, host, port, load=load)

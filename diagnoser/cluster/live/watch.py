@@ -11,7 +11,7 @@ from diagnoser.cluster.kinds import BUILT_IN, Kind
 from diagnoser.cluster.live.mirror import Mirror, OnChange
 from diagnoser.cluster.live.reader import NAMESPACE, SOURCES_OF_SECRETS, LiveReader
 from diagnoser.cluster.objects import Obj
-from diagnoser.cluster.reader import Listing, Log
+from diagnoser.cluster.reader import Listing, Log, Origin
 
 TRUSTED_SECONDS = 1.0
 """How long one sign of the API's health is relied on."""
@@ -26,7 +26,6 @@ class WatchingReader:
     unread_files: Mapping[str, str] = MappingProxyType({})
 
     def __init__(self, live: LiveReader, namespaces: Sequence[str], on_change: OnChange) -> None:
-        self.origin = live.origin
         self.redactor = live.redactor
         self._live = live
         slots = threading.Semaphore(_PARALLEL_LISTS)
@@ -60,6 +59,19 @@ class WatchingReader:
     def alive(self) -> bool:
         """Whether every watch is running or retrying. An outage of the API leaves this true."""
         return all(mirror.thread.is_alive() for mirror in self._mirrors.values())
+
+    @property
+    def origin(self) -> Origin:
+        return self._live.origin
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        self._live.origin = origin
+
+    @property
+    def is_in_contact(self) -> bool:
+        """Whether any watch is open. It costs no request."""
+        return any(mirror.current for mirror in self._mirrors.values())
 
     def wait_until_current(self, timeout: float) -> bool:
         """Waits until each kind has been either listed and watched, or refused."""

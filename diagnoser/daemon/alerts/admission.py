@@ -1,15 +1,17 @@
 """Decides which alerts are ours to answer, and makes them safe to keep."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from diagnoser.daemon.alerts.payload import SentAlert
+from diagnoser.daemon.alerts.strays import NO_CLUSTER
 from diagnoser.daemon.alerts.subjects import candidates
+from diagnoser.daemon.fleet import Fleet
 from diagnoser.domain import Alert
-from diagnoser.redaction import Redactor
 from diagnoser.settings import Settings
+from diagnoser.settings.clusters import MAX_NAME_CHARACTERS
 from diagnoser.store.alerts import identity
 
 MAX_VALUE_CHARACTERS = 2000
@@ -23,8 +25,10 @@ _Redact = Callable[[str], str]
 class Admitted(NamedTuple):
     """Of one delivery."""
 
-    alerts: dict[str, Alert]
-    """By identity."""
+    alerts: dict[str, dict[str, Alert]]
+    """By cluster and identity."""
+    strays: dict[str, dict[str, Alert]]
+    """The same, for clusters that are not known."""
     dropped: Counter[str]
     """By reason."""
     examples: dict[str, str]
@@ -36,35 +40,51 @@ class _Dropped(Exception):
         self.reason, self.example = reason, example
 
 
-def admit(sent: Sequence[SentAlert], settings: Settings, redactor: Redactor) -> Admitted:
-    admitted = Admitted({}, Counter(), {})
-    redact = cache(redactor.text)  # the alerts of one delivery repeat most of their text
+def admit(sent: Sequence[SentAlert], settings: Settings, fleet: Fleet, named: str | None = None) -> Admitted:
+    """`named` is the cluster that the sender says all of them are of."""
+    admitted = Admitted(defaultdict(dict), defaultdict(dict), Counter(), {})
+    redact = cache(fleet.redact)  # the alerts of one delivery repeat most of their text
     # When an exporter restarts, one body may end an alert and begin its twin. The firing one is the truth.
     for each in sorted(sent, key=lambda alert: alert.status == "firing"):
+        cluster = named or _cluster_of(each.labels, settings, fleet)
+        profile = fleet.profile(cluster)
         try:
-            alert = _admit(each, settings, redact)
+            alert = _admit(each, profile.namespaces if profile else [], redact)
+            if not profile and fleet.is_lone:
+                label = settings.alert_cluster_label
+                reason = f"its {label} label is not {settings.cluster_name} (the setting cluster_name)"
+                raise _Dropped(reason, f'{alert.name} with {label}="{_head(cluster, redact)}"')
         except _Dropped as dropped:
             admitted.dropped[dropped.reason] += 1
             admitted.examples.update({dropped.reason: dropped.example[:200]} if dropped.example else {})
         else:
-            admitted.alerts[identity(alert)] = alert
+            if profile:
+                admitted.alerts[cluster][identity(alert)] = alert
+            else:
+                printable = "".join(filter(str.isprintable, _head(cluster, redact)))[:MAX_NAME_CHARACTERS]
+                admitted.strays[printable or NO_CLUSTER][identity(alert)] = alert
     return admitted
 
 
-def _admit(sent: SentAlert, settings: Settings, redact: _Redact) -> Alert:
+def _cluster_of(labels: Mapping[str, str], settings: Settings, fleet: Fleet) -> str:
+    label = settings.alert_cluster_label
+    names_a_database = label == "cluster" and labels.get("alertname", "").startswith("CNPG")  # CloudNativePG's rules
+    name = "" if names_a_database else labels.get(label, "").strip()
+    takes_any = not settings.clusters and settings.cluster_name == _UNNAMED
+    return name if name and (fleet.profile(name) or not takes_any) else fleet.home or ""
+
+
+def _admit(sent: SentAlert, namespaces: Sequence[str], redact: _Redact) -> Alert:
     name = sent.labels.get("alertname", "")
     if name in _NOT_INCIDENTS or sent.labels.get("severity", "").strip().lower() == "none":
         raise _Dropped("not an incident")
     if name.startswith("Diagnoser"):
         raise _Dropped("raised by diagnoser's own metrics")
     labels = _redacted(sent.labels, redact)
-    name, label = labels.get("alertname") or "unnamed", settings.alert_cluster_label
-    if _is_another_clusters(sent.labels, settings):
-        reason = f"its {label} label is not {settings.cluster_name} (the setting cluster_name)"
-        raise _Dropped(reason, f'{name} with {label}="{labels.get(label)}"')
+    name = labels.get("alertname") or "unnamed"
     refs = candidates(name, labels)
     namespace = refs and (refs[0].name if refs[0].kind == "Namespace" else refs[0].namespace)
-    if namespace and settings.namespaces and namespace not in settings.namespaces:
+    if namespace and namespaces and namespace not in namespaces:
         raise _Dropped("outside the namespaces that are diagnosed", f"{name} in {namespace}")
     link = sent.generator_url or ""
     return Alert(
@@ -76,13 +96,6 @@ def _admit(sent: SentAlert, settings: Settings, redact: _Redact) -> Alert:
         generator_url=_head(link, redact)[:MAX_VALUE_CHARACTERS] if link.startswith(("http://", "https://")) else "",
         candidates=refs,
     )
-
-
-def _is_another_clusters(labels: Mapping[str, str], settings: Settings) -> bool:
-    label = settings.alert_cluster_label
-    names_a_database = label == "cluster" and labels.get("alertname", "").startswith("CNPG")  # CloudNativePG's rules
-    ours = labels.get(label, "") in ("", settings.cluster_name)
-    return not (ours or settings.cluster_name == _UNNAMED or names_a_database)
 
 
 def _redacted(pairs: Mapping[str, str], redact: _Redact) -> dict[str, str]:

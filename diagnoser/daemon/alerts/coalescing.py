@@ -7,8 +7,8 @@ from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import Alert, Run, utc_now
-from diagnoser.settings import Settings
 from diagnoser.store import alerts as stored
+from diagnoser.store.database import cluster_of
 from diagnoser.store.queue import Queue
 from diagnoser.store.tables import AlertRow
 
@@ -20,9 +20,9 @@ REDELIVERY = timedelta(minutes=30)
 
 
 def enqueue(
-    session: Session, queue: Queue, settings: Settings, alerts: Sequence[Alert], *, even_if_full: bool = False
+    session: Session, queue: Queue, namespaces: list[str], alerts: Sequence[Alert], *, even_if_full: bool = False
 ) -> dict[str, str]:
-    """The run of each alert, by identity. The session holds the topic `queue`."""
+    """The run of each alert, by identity. The session is confined to their cluster, and holds the topic `queue`."""
     now = utc_now()
     newest = {stored.identity(alert): alert for alert in alerts}
     run_ids = {
@@ -34,30 +34,36 @@ def enqueue(
     }
     news = [(identity, alert) for identity, alert in newest.items() if identity not in run_ids]
     while news:
-        run_id, room = _collecting_run(session, queue, settings, now, even_if_full)
+        run_id, room = _collecting_run(session, queue, namespaces, now, even_if_full)
         taken, news = news[:room], news[room:]
-        rows = [
-            {
-                "run_id": run_id,
-                "identity": identity,
-                "phase": stored.phase(alert),
-                "received_at": now,
-                "document": alert.model_dump_json(),
-            }
-            for identity, alert in taken
-        ]
-        session.connection().execute(insert(AlertRow), rows)
-        run_ids |= {identity: run_id for identity, _ in taken}
+        run_ids |= add_alerts(session, run_id, taken)
     return run_ids
 
 
+def add_alerts(session: Session, run_id: str, alerts: Sequence[tuple[str, Alert]]) -> dict[str, str]:
+    """Each comes with its identity."""
+    now = utc_now()
+    rows = [
+        {
+            "run_id": run_id,
+            "identity": identity,
+            "phase": stored.phase(alert),
+            "received_at": now,
+            "document": alert.model_dump_json(),
+        }
+        for identity, alert in alerts
+    ]
+    session.connection().execute(insert(AlertRow), rows)
+    return {identity: run_id for identity, _ in alerts}
+
+
 def _collecting_run(
-    session: Session, queue: Queue, settings: Settings, now: datetime, even_if_full: bool
+    session: Session, queue: Queue, namespaces: list[str], now: datetime, even_if_full: bool
 ) -> tuple[str, int]:
     """A run that has not started, and how many more alerts it takes."""
     last = stored.last_run(session)
     if last and last.status == "queued" and last.alerts < MAX_ALERTS_PER_RUN:
         return last.id, MAX_ALERTS_PER_RUN - last.alerts
     due_at = max(now, last.started_at + SPACING if last.started_at else last.due_at) if last else now
-    run = Run(cluster=settings.cluster_name, trigger="alert", namespaces=settings.namespaces)
+    run = Run(cluster=cluster_of(session), trigger="alert", namespaces=namespaces)
     return queue.add(session, run, due_at=due_at, even_if_full=even_if_full).id, MAX_ALERTS_PER_RUN

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
+from diagnoser.daemon.incidents.kinship import common_cause
 from diagnoser.domain import Ref
 from diagnoser.store import incidents
 from diagnoser.store.tables import EventRow, FindingRow, IncidentRow
@@ -40,4 +41,5 @@ class Case:
         self.session.add(EventRow(incident=self.row, at=at, document=event.model_dump_json()))
 
     def save(self) -> None:
+        self.row.common_cause = common_cause(self.story.diagnosis)
         incidents.tell(self.row, self.story)

@@ -1,5 +1,6 @@
 """Ends an incident: once all of it has been seen to be well, twice, and for longer than it has flapped."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -12,12 +13,14 @@ from diagnoser.daemon.incidents.case import Case
 from diagnoser.daemon.incidents.severity import worst
 from diagnoser.daemon.lifecycle.coverage import Coverage
 from diagnoser.daemon.lifecycle.transitions import Transitions, close_by_hand
+from diagnoser.daemon.logs import about
 from diagnoser.daemon.notices.announcing import Ended, announce_ends
 from diagnoser.daemon.rechecks import LATEST, SOONEST
 from diagnoser.domain import Finding, Ref, utc_now
 from diagnoser.settings import Settings
 from diagnoser.store import alerts, incidents
 from diagnoser.store.database import Database
+from diagnoser.store.findings import diagnosis
 from diagnoser.store.tables import FindingRow, IncidentRow
 from diagnoser.store.views import Incident
 
@@ -27,6 +30,8 @@ ALERT_MAY_LAG = timedelta(minutes=30)
 # Requests that fail now and then leave quiet spells from the start, before any flapping has been seen.
 _FITFUL = ("dependency.", "network.degraded", "workload.failing_requests", "workload.bad_release")
 _FITFUL_WAITS = 3
+
+log = logging.getLogger(__name__)
 
 
 def wait_of(case: Case, settings: Settings) -> timedelta:
@@ -114,12 +119,18 @@ def close(database: Database, settings: Settings, incident_id: str, by: str, not
         if (row := incidents.row_of(session, incident_id)) is None:
             return None
         if row.state == "open":
-            why = f"{by} closed it{f': {note}' if note else '.'}"
-            ours = (FindingRow.incident_id == row.id, FindingRow.state == "open")
-            for finding in session.scalars(select(FindingRow).where(*ours)).all():
-                close_by_hand(session, finding, by, note)
-            announce_ends(session, [_end(Case(session, row), "closed", why)], settings)
+            close_open(session, settings, row, by, note)
         return incidents.with_timelines(session, [row])[0]
+
+
+def close_open(session: Session, settings: Settings, row: IncidentRow, by: str, note: str) -> None:
+    why = f"{by} closed it{f': {note}' if note else '.'}"
+    ours = (FindingRow.incident_id == row.id, FindingRow.state == "open")
+    for finding in session.scalars(select(FindingRow).where(*ours)).all():
+        close_by_hand(session, finding, by, note)
+        with about(cluster=row.cluster, finding=finding.fingerprint, incident=row.id):
+            log.info("Closed by %s: %s on %s.", by, finding.cause, diagnosis(finding).subject)
+    announce_ends(session, [_end(Case(session, row), "closed", why)], settings)
 
 
 def lose_sight(session: Session) -> None:

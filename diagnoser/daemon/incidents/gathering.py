@@ -122,6 +122,7 @@ class Cases:
         case.findings.append(row)
         case.story.findings = list(dict.fromkeys([*case.story.findings, finding.fingerprint]))
         case.story.causes = list(dict.fromkeys([*case.story.causes, finding.cause]))
+        case.story.owners = list(dict.fromkeys(filter(None, [*case.story.owners, finding.owner])))
         case.add_members(kinship.members_of(finding))
         self._enter(case, finding)
 

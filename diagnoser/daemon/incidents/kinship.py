@@ -1,5 +1,6 @@
 """Whether two findings are of one outage, or of the same trouble come back."""
 
+import hashlib
 import re
 from datetime import datetime
 
@@ -12,6 +13,8 @@ _SHARED_CAUSES = (
 )
 # These say little: two outages that have nothing in common may both be one of them.
 _VAGUE_CAUSES = ("unknown", "other", "container.crash", "workload.bad_release", "workload.failing_requests")
+_OF_ONE_CLUSTER = ("node", "scheduling", "cluster")
+_OUTSIDE_HOST = re.compile(r"(?!.*\.(?:svc|local)\b)(?:[\w-]+\.){2,}[a-z]{2,}(?::\d+)?$")
 
 
 def members_of(finding: Finding) -> list[Ref]:
@@ -31,6 +34,21 @@ def culprit(finding: Finding) -> str | None:
     if finding.cause in _SHARED_CAUSES or (finding.shared and finding.cause not in _VAGUE_CAUSES):
         return f"{finding.cause} {finding.variant} {finding.shared}"
     return None
+
+
+def common_cause(finding: Finding) -> str | None:
+    """The same in any cluster that has this fault: it blames a thing outside them, or the same workload alike.
+
+    A node, a taint or a quota is one cluster's own, whatever it is called.
+    """
+    subject, area = finding.subject, finding.cause.partition(".")[0]
+    if finding.shared and (area == "image" or (area == "dependency" and _OUTSIDE_HOST.match(finding.shared))):
+        parts = [finding.cause, finding.shared]
+    elif subject.namespace and finding.cause not in ("unknown", "other") and area not in _OF_ONE_CLUSTER:
+        parts = [finding.cause, finding.variant or "", str(subject), *sorted(_words(finding.summary))]
+    else:
+        return None
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
 
 
 def is_same_trouble(new: Finding, earlier: Finding, earlier_ended: datetime) -> bool:

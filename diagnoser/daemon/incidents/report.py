@@ -38,6 +38,7 @@ def _facts(incident: Incident, settings: Settings) -> str:
     acknowledged = next((each for each in incident.timeline if each.what == "acknowledged"), None)
     facts = [
         f"Cluster: {incident.cluster}",
+        *([f"Owner: {', '.join(incident.owners)}"] if incident.owners else []),
         f"State: {incident.state}; at its worst, {incident.worst}",
         f"First seen: {_time(incident.opened_at)}",
         *([f"Acknowledged: {_time(acknowledged.at)}, by {acknowledged.by}"] if acknowledged else []),

@@ -38,7 +38,9 @@ def _own(finding: Finding, alerted: Sequence[Severity]) -> Severity:
 def _bounded(severity: Severity, namespace: str, finding: Finding, settings: Settings) -> Severity:
     """By the first rule that matches. A cap on one namespace does not hide the harm done to another."""
     for rule in settings.severities:
-        if (not rule.namespaces or is_among(namespace, rule.namespaces)) and fits_labels(finding.labels, rule.labels):
+        in_cluster = not rule.clusters or is_among(settings.cluster_name, rule.clusters)
+        in_namespace = not rule.namespaces or is_among(namespace, rule.namespaces)
+        if in_cluster and in_namespace and fits_labels(finding.labels, rule.labels):
             raised = worst(severity, rule.at_least) if severity != "info" else severity
             return max(raised, rule.at_most, key=SEVERITIES.index)
     return severity

@@ -94,6 +94,7 @@ class _Tending:
         case.add_members([lead.subject, *story.affected])
         labels = [*story.labels, *(each.labels for each in findings)]
         story.labels = list({repr(sorted(each.items())): each for each in labels if each}.values())
+        story.owners = list(dict.fromkeys(each.owner for each in (story.diagnosis, *findings) if each.owner))
         row.relies_on = sorted({*row.relies_on, *(need for each, _ in current for need in each.relies_on)})
         row.severity = severity = severity_of(findings, story.alerts, self._change.settings)
         story.worst = worst(story.worst, severity)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from diagnoser.cluster.reader import Origin
 from diagnoser.daemon.lifecycle.coverage import Coverage
 from diagnoser.daemon.lifecycle.transitions import Transitions
-from diagnoser.domain import Citation, Evidence, Finding, Fix, Ref, Run
+from diagnoser.domain import BlindSpot, Citation, Evidence, Finding, Fix, Ref, Run
 from diagnoser.settings import Settings
 from diagnoser.store import values
 from diagnoser.store.tables import FindingRow
@@ -17,11 +17,12 @@ from diagnoser.store.views import GoodScan, Outage
 LASTING = timedelta(minutes=1)
 
 
-def note_outage(session: Session, change: Transitions, message: str) -> None:
+def note_outage(session: Session, change: Transitions, message: str, origin: Origin) -> None:
     run, settings = change.run, change.settings
     earlier = values.get_model(session, values.OUTAGE, Outage)
     since = earlier.since if earlier else change.looked_at
     values.put(session, values.OUTAGE, Outage(since=since, last_tried=change.now, message=message).model_dump_json())
+    change.sight.lost = "" if earlier else message
     if earlier is None or change.now - since < LASTING:  # one run may hang while others read the cluster
         return
     evidence = Evidence(
@@ -32,7 +33,8 @@ def note_outage(session: Session, change: Transitions, message: str) -> None:
         observed_at=change.now,
         content=message,
     )
-    finding = _finding(settings, f"The cluster has been unreadable since {since:%Y-%m-%d %H:%M} UTC: {message}")
+    summary = f"The cluster has been unreadable since {since:%Y-%m-%d %H:%M} UTC: {message}"
+    finding = _finding(settings, summary, origin)
     finding.citations = [Citation(evidence=evidence.id, quote=message)]
     run.evidence = [*(each for each in run.evidence if each.id != evidence.id), evidence]
     run.findings = [finding]
@@ -47,12 +49,19 @@ def note_reading(session: Session, change: Transitions) -> datetime | None:
     """For a run that read the cluster. Returns the start of the outage that this ends, if any."""
     run, settings = change.run, change.settings
     if is_good_scan(run, settings):
+        last = values.get_model(session, values.GOOD_SCAN, GoodScan)
+        before = last.blind_spots if last else []
+        change.sight.unseen, change.sight.seen_again = (
+            _beyond(run.blind_spots, before),
+            _beyond(before, run.blind_spots),
+        )
         scan = GoodScan(run=run.id, finished_at=change.now, blind_spots=run.blind_spots)
         values.put(session, values.GOOD_SCAN, scan.model_dump_json())
     outage = values.get_model(session, values.OUTAGE, Outage)
     if outage is None or change.looked_at < outage.last_tried:
         return None
     values.remove(session, values.OUTAGE)
+    change.sight.back_from = outage.since
     row = session.get(FindingRow, outage_fingerprint(settings))
     if row and row.state == "open":
         change.resolve(row)
@@ -68,13 +77,19 @@ def is_good_scan(run: Run, settings: Settings) -> bool:
 
 
 def outage_fingerprint(settings: Settings) -> str:
-    return _finding(settings, "").fingerprint
+    return _finding(settings, "", Origin()).fingerprint
 
 
-def _finding(settings: Settings, summary: str) -> Finding:
+def _beyond(some: list[BlindSpot], others: list[BlindSpot]) -> list[BlindSpot]:
+    """By place alone, since a reason may hold a count."""
+    places = {(spot.what, spot.namespace) for spot in others}
+    return [spot for spot in some if (spot.what, spot.namespace) not in places]
+
+
+def _finding(settings: Settings, summary: str, origin: Origin) -> Finding:
     fix = Fix(
         summary="Check the control plane, and the daemon's route and credentials. Until then no finding changes.",
-        check=shlex.join([*Origin(settings.context, settings.kubeconfig).kubectl, "get", "--raw", "/readyz?verbose"]),
+        check=shlex.join([*origin.kubectl, "get", "--raw", "/readyz?verbose"]),
     )
     return Finding(
         cause="cluster.api_unavailable",

@@ -1,5 +1,7 @@
 """The changes that a finding's row can go through, each with its history."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from diagnoser.daemon.incidents.kinship import is_same_trouble
 from diagnoser.daemon.lifecycle.coverage import relies_on
-from diagnoser.domain import Evidence, Finding, Run, utc_now
+from diagnoser.domain import BlindSpot, Evidence, Finding, Run, utc_now
 from diagnoser.settings import Settings
 from diagnoser.store import findings
 from diagnoser.store.tables import FindingRow
@@ -32,6 +34,17 @@ class Parting(NamedTuple):
     quietly: bool
 
 
+@dataclass
+class SightNews:
+    """How what can be seen has changed."""
+
+    lost: str = ""
+    """Why the cluster cannot be read, where it could."""
+    back_from: datetime | None = None
+    unseen: Sequence[BlindSpot] = ()
+    seen_again: Sequence[BlindSpot] = ()
+
+
 class Transitions:
     """Made on the word of one run, and remembered for the incidents. The session holds the topic `findings`."""
 
@@ -43,6 +56,8 @@ class Transitions:
         self.looked_at: datetime = run.started_at or self.now
         self.is_first_scan = False
         self.opened: list[Opening] = []
+        self.ended: list[FindingRow] = []
+        self.sight = SightNews()
         self.superseded: list[tuple[FindingRow, FindingRow]] = []
         """Each with its successor."""
         self.partings: dict[str | None, Parting] = {}
@@ -78,7 +93,7 @@ class Transitions:
         return row
 
     def confirm(self, row: FindingRow, finding: Finding, rank: int) -> None:
-        row.cause, row.severity = finding.cause, finding.severity
+        row.cause, row.severity, row.owner = finding.cause, finding.severity, finding.owner
         row.kind, row.namespace, row.name = finding.subject.kind, finding.subject.namespace, finding.subject.name
         row.run_id, row.last_seen, row.judged_at = self.run.id, self.now, self.looked_at
         row.quiet, row.recheck_at, row.awaits = False, None, None
@@ -102,6 +117,7 @@ class Transitions:
 
     def _close(self, row: FindingRow, entry: HistoryEntry) -> None:
         _end(self._session, row, entry.model_copy(update={"run": self.run.id}), self.looked_at)
+        self.ended.append(row)
         self.incidents_touched.add(row.incident_id)
 
     def _record(self, row: FindingRow, entry: HistoryEntry) -> None:

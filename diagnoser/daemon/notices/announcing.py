@@ -1,7 +1,8 @@
 """Decides which channel hears what of an incident, and when. News is written in the transaction that makes it true."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -13,8 +14,8 @@ from diagnoser.daemon.notices.routing import maintained_until, wants
 from diagnoser.domain import SEVERITIES, Severity, new_id, utc_now
 from diagnoser.settings import Settings
 from diagnoser.settings.daemon import Channel
-from diagnoser.store.database import Database
-from diagnoser.store.incidents import view
+from diagnoser.store.database import Database, take
+from diagnoser.store.incidents import siblings, view
 from diagnoser.store.tables import FindingRow, IncidentRow, NoticeRow
 from diagnoser.store.views import Incident, News, Notice
 
@@ -22,7 +23,11 @@ MAX_SEPARATE = 3
 """More incidents than this at once are a storm, and share one notice."""
 SPREAD_BY = 5
 """An incident has spread when its victims have doubled, and grown by this many."""
+JOINS_WITHIN = timedelta(hours=1)
+"""A rollout reaches clusters one after another."""
 _WINDOW_CHECK = timedelta(minutes=1)
+
+_News = tuple[IncidentRow, Incident, News]
 
 
 class Thread(BaseModel):
@@ -57,23 +62,25 @@ def _news(row: IncidentRow, incident: Incident, name: str, channel: Channel) -> 
 
 
 def announce_due(database: Database, settings: Settings) -> None:
-    """Announces the incidents that have lasted, unless they are muted, under maintenance, or may be over."""
+    """Announces the incidents that have lasted, unless they are muted, under maintenance, or may be over.
+
+    One that waits in another cluster for the same cause goes out with them.
+    """
     now, row = utc_now(), IncidentRow
     unacknowledged = row.acknowledged_by.is_(None) | (row.acknowledged_until <= now)
     unsilenced = row.silenced_by.is_(None) | (row.silenced_until <= now)
     hurting = exists().where(FindingRow.incident_id == row.id, FindingRow.state == "open", ~FindingRow.quiet)
-    due = select(row).where(row.announce_at <= now, hurting, unacknowledged, unsilenced)
+    pending = select(row).where(row.announce_at.is_not(None), hurting, unacknowledged, unsilenced)
     with database.read() as session:
-        if session.scalar(due.limit(1)) is None:
+        if not (due := session.scalars(pending.where(row.announce_at <= now)).all()):
             return
-    with database.write("findings") as session:
-        ready = {}
-        for each in session.scalars(due.order_by(row.position)).all():
-            incident = view(each)
-            if until := maintained_until(incident, settings.maintenance, now):
-                each.announce_at = min(until, now + _WINDOW_CHECK)  # it may spread, or the settings change
-            else:
-                ready[each] = incident
+        causes = {each.common_cause for each in due if each.common_cause and len(database.clusters) > 1}
+        clusters = {each.cluster for each in (*due, *session.scalars(pending.where(row.common_cause.in_(causes))))}
+    with database.of(*clusters).write("findings", "notices") as session:
+        rows = session.scalars(
+            pending.where((row.announce_at <= now) | row.common_cause.in_(causes)).order_by(row.position)
+        )
+        ready = _ready(session, rows.all(), settings, now)
         for name, channel in settings.notices.items():
             news = [(each, incident, _news(each, incident, name, channel)) for each, incident in ready.items()]
             _announce(session, name, [(each, incident, what) for each, incident, what in news if what])
@@ -81,27 +88,64 @@ def announce_due(database: Database, settings: Settings) -> None:
             each.announce_at, each.from_first_scan = None, False
 
 
-def _announce(session: Session, channel: str, news: Sequence[tuple[IncidentRow, Incident, News]]) -> None:
-    opening = [row for row, _, what in news if what == "opened"]
-    together = len(opening) > MAX_SEPARATE or (len(opening) > 1 and any(row.from_first_scan for row in opening))
-    shared_key = new_id()
+def _ready(
+    session: Session, rows: Sequence[IncidentRow], settings: Settings, now: datetime
+) -> dict[IncidentRow, Incident]:
+    others, unheld = siblings(session, rows), {}
+    for row in rows:
+        incident = view(row, also_in=others[row.id])
+        if until := maintained_until(incident, settings.maintenance, now):
+            row.announce_at = min(until, now + _WINDOW_CHECK)  # it may spread, or the settings change
+        else:
+            unheld[row] = incident
+    due = {row.id for row in unheld if row.announce_at and row.announce_at <= now}
+    return {row: each for row, each in unheld.items() if due & {row.id, *(other.id for other in each.also_in)}}
+
+
+def _announce(session: Session, channel: str, news: Sequence[_News]) -> None:
+    groups: dict[object, list[_News]] = defaultdict(list)
     for row, incident, what in news:
-        told = Thread(keys=[shared_key if together else row.id], causes=[], severity=incident.severity, affected=0)
-        told = Thread.model_validate(row.threads.get(channel, told))
-        told.causes = [*told.causes, incident.diagnosis.cause]
-        told.severity = min(told.severity, incident.severity, key=SEVERITIES.index)
-        told.affected = max(told.affected, len(incident.affected))
-        row.threads = row.threads | {channel: told.model_dump()}
-        in_digest = together and what == "opened"
-        _post(session, channel, Notice(news=what, incident=incident, keys=told.keys[:1], in_digest=in_digest))
+        groups[row.common_cause if what == "opened" and incident.also_in else row].append((row, incident, what))
+    opening = [group for group in groups.values() if group[0][2] == "opened"]
+    is_first = any(row.from_first_scan for group in opening for row, _, _ in group)
+    digest = new_id() if len(opening) > (1 if is_first else MAX_SEPARATE) else None
+    for group in groups.values():
+        key = digest or _thread_elsewhere(session, channel, group[0][1]) or group[0][0].id
+        for row, incident, what in group:
+            told = Thread(keys=[key], causes=[], severity=incident.severity, affected=0)
+            told = Thread.model_validate(row.threads.get(channel, told))
+            told.causes = [*told.causes, incident.diagnosis.cause]
+            told.severity = min(told.severity, incident.severity, key=SEVERITIES.index)
+            told.affected = max(told.affected, len(incident.affected))
+            row.threads = row.threads | {channel: told.model_dump()}
+            in_digest = bool(digest) and what == "opened"
+            _post(session, channel, Notice(news=what, incident=incident, keys=told.keys[:1], in_digest=in_digest))
+
+
+def _thread_elsewhere(session: Session, channel: str, incident: Incident) -> str | None:
+    """The key under which the same cause was lately announced for another cluster, so that it pages nobody twice.
+
+    Not where that was milder, or has been hushed: then this is news.
+    """
+    row, now = IncidentRow, utc_now()
+    theirs = select(row.threads).where(row.id.in_([each.id for each in incident.also_in]), row.silenced_by.is_(None))
+    lately = theirs.where(row.opened_at > now - JOINS_WITHIN).order_by(row.opened_at)
+    for threads in session.connection().scalars(lately) if incident.also_in else ():  # past the session's clusters
+        told = Thread.model_validate(threads[channel]) if channel in threads else None
+        if told and SEVERITIES.index(told.severity) <= SEVERITIES.index(incident.severity):
+            return told.keys[0]
+    return None
 
 
 def announce_ends(session: Session, ended: Sequence[Ended], settings: Settings) -> None:
     """Only a channel that heard of an incident hears of its end."""
     if not any(each.threads for each in ended):
         return
-    # What a digest opened at an incident service ends with the last of its incidents, silenced or not, and once.
-    others = session.scalars(select(IncidentRow.threads).where(IncidentRow.state == "open"))
+    # What several incidents opened at an incident service ends with the last of them, silenced or not, and once.
+    # They may be in several clusters, which must not each take the other to be still open.
+    take(session, "notices")
+    session.flush()
+    others = session.connection().scalars(select(IncidentRow.threads).where(IncidentRow.state == "open"))
     spared = {(name, key) for threads in others for name, thread in threads.items() for key in thread["keys"]}
     for row, threads, quietly in ended:
         incident = view(row)

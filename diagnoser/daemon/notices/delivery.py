@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from sqlalchemy import func, select, update
@@ -49,16 +50,17 @@ class Delivery:
 
     def send_due(self) -> None:
         while batch := self._claim():
+            cluster = batch.notices[0].incident.cluster
             these = update(NoticeRow).where(NoticeRow.seq.in_(batch.rows))
             try:
                 self._send(batch.notices)
             except NoticeError as error:
                 wait = min(FIRST_RETRY * 2 ** min(batch.attempts, 10), LAST_RETRY)
                 log.warning("%s. Trying again in %d s.", error, wait.total_seconds())
-                self._metrics.notice(self._name, "failed")
+                self._metrics.notice(cluster, self._name, "failed")
                 outcome = these.values(due_at=utc_now() + wait, attempts=batch.attempts + 1)
             else:
-                self._metrics.notice(self._name, "sent")
+                self._metrics.notice(cluster, self._name, "sent")
                 outcome = these.values(sent_at=utc_now())
             with self._database.write("notices") as session:
                 session.execute(outcome)
@@ -91,8 +93,9 @@ class Delivery:
         first = notices[0]
         if keeps_incidents(self._channel):
             others = (i for i, notice in enumerate(notices) if (notice.news, notice.keys) != (first.news, first.keys))
-        elif len(notices) <= MAX_SEPARATE:
-            others = (i for i, notice in enumerate(notices) if i and not (notice.in_digest and first.in_digest))
+        elif 1 + sum(not later.goes_with(earlier) for earlier, later in pairwise(notices)) <= MAX_SEPARATE:
+            apart = (not (each.goes_with(first) or (each.in_digest and first.in_digest)) for each in notices)
+            others = (i for i, is_apart in enumerate(apart) if i and is_apart)
         else:
             return len(notices)
         return next(others, len(notices))

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from diagnoser.domain import Finding
+from diagnoser.phrases import listed
 from diagnoser.settings import Settings
 from diagnoser.store.views import Incident, Notice
 
 MAX_DIGEST_LINES = 15
+MAX_COMMANDS = 4
+"""For other clusters with the same cause."""
 MAX_PROSE_CHARACTERS = 400
 MAX_COMMAND_CHARACTERS = 900
 
@@ -47,15 +50,17 @@ def inert(text: str) -> str:
 def compose(notices: Sequence[Notice], settings: Settings) -> Message:
     fields: dict[str, Any] = {"incidents": [_fields(notice, settings) for notice in notices]}
     ends = all(notice.ends for notice in notices)
-    if len(notices) > 1:
-        title, lines, link = *_digest(notices), settings.link_to("")
+    clusters = list(dict.fromkeys(notice.incident.cluster for notice in notices))
+    if not all(notice.goes_with(notices[0]) for notice in notices[1:]):
+        title, lines, link = *_digest(notices, len(clusters) > 1), settings.link_to("")
     else:
         incident = notices[0].incident
         title, lines = _headline(notices[0]), _ending(incident) if ends else _details(incident)
+        lines += _elsewhere(notices)
         link = settings.link_to(f"incidents/{incident.id}")
         fields |= {"event": _event(notices[0]), "incident": fields["incidents"][0]}
     body = "\n".join(filter(None, [*lines, link]))
-    return Message(f"[{settings.cluster_name}] {title}", body, _tone(notices), ends, link, fields)
+    return Message(f"[{listed(clusters)}] {title}", body, _tone(notices), ends, link, fields)
 
 
 def _headline(notice: Notice) -> str:
@@ -78,6 +83,8 @@ def _details(incident: Incident) -> list[str]:
         lines.append(f"Confidence: {finding.confidence}{', from a model' if finding.source == 'model' else ''}")
     if incident.impact:
         lines.append(f"Impact: {_prose(incident.impact)}")
+    if incident.owners:
+        lines.append(f"Owner: {_prose(listed(incident.owners))}")
     if finding.citations:
         lines.append(f"Proof: {_prose(finding.citations[0].quote)}")
     if finding.change:
@@ -90,29 +97,44 @@ def _details(incident: Incident) -> list[str]:
     return lines
 
 
-def _remedy(finding: Finding) -> Iterator[str]:
-    def command(text: str | None) -> Iterator[str]:
-        # A command is shown exactly or not at all: an altered one would be pasted too.
-        if text:
-            judged = _WITHIN_A_NAME.sub("", text)
-            exact = len(text) <= MAX_COMMAND_CHARACTERS and inert(judged) == judged
-            yield text if exact else f"For the command: diagnoser findings {finding.fingerprint}"
+def _elsewhere(notices: Sequence[Notice]) -> Iterator[str]:
+    """Each cluster has its own command."""
+    first, *others = (notice.incident for notice in notices)
+    if first.also_in:
+        yield _prose(f"The same cause is in: {listed((each.cluster for each in first.also_in), 10)}.")
+    for incident in others[:MAX_COMMANDS]:
+        for fix in (fix for fix in incident.diagnosis.fixes[:1] if fix.command):
+            yield _prose(f"In {incident.cluster}, for {incident.diagnosis.subject}: {fix.summary}")
+            yield from _command(fix.command, incident.diagnosis)
 
+
+def _command(text: str | None, finding: Finding) -> Iterator[str]:
+    """It is shown exactly or not at all: an altered one would be pasted too."""
+    if text:
+        judged = _WITHIN_A_NAME.sub("", text)
+        exact = len(text) <= MAX_COMMAND_CHARACTERS and inert(judged) == judged
+        yield text if exact else f"For the command: diagnoser findings {finding.fingerprint}"
+
+
+def _remedy(finding: Finding) -> Iterator[str]:
     for fix in finding.fixes[:1]:
         cautions = [("needs your input", fix.needs_input), ("destructive", fix.destructive)]
         caution = ", ".join(text for text, applies in cautions if applies)
         if fix.at_source:
             yield f"Fix at the source: {_prose(fix.at_source.summary)}"
-            yield from command(fix.at_source.command)
+            yield from _command(fix.at_source.command, finding)
         yield f"{'Stopgap' if fix.at_source else 'Fix'}{f' ({caution})' if caution else ''}: {_prose(fix.summary)}"
-        yield from command(fix.command)
+        yield from _command(fix.command, finding)
         if finding.managed_by and fix.command:
             yield f"{_prose(finding.managed_by)} will revert a change made by hand."
 
 
-def _digest(notices: Sequence[Notice]) -> tuple[str, list[str]]:
+def _digest(notices: Sequence[Notice], name_clusters: bool) -> tuple[str, list[str]]:
     counts = Counter(map(_event, notices))
-    lines = [_headline(notice) for notice in notices[:MAX_DIGEST_LINES]]
+    lines = [
+        f"[{notice.incident.cluster}] {_headline(notice)}" if name_clusters else _headline(notice)
+        for notice in notices[:MAX_DIGEST_LINES]
+    ]
     if len(notices) > MAX_DIGEST_LINES:
         lines.append(f"and {len(notices) - MAX_DIGEST_LINES} more")
     return f"Incidents: {', '.join(f'{count} {what}' for what, count in counts.items())}", lines

@@ -29,6 +29,8 @@ SECOND_LOOK = timedelta(seconds=60)
 SAME_NEWS_SECONDS = 600
 MAX_ENTRIES_OF_AN_OBJECT = 10
 """In that time. A ConfigMap that some controller rewrites all day must not push all else out of the journal."""
+OUT_OF_CONTACT_SECONDS = 10
+"""An API server that restarts is back sooner."""
 MAX_PENDING = 2000
 _MAX_REMEMBERED = 50_000
 
@@ -87,6 +89,7 @@ class Debouncer:
         self._recent = _Recent()
         self._subjects_again = _Later[Ref]()
         self._namespaces_again = _Later[str]()
+        self._last_contact: float | None = None
 
     def on_change(self, before: Obj | None, after: Obj | None) -> None:
         """Called on the watch's threads, so it only takes note."""
@@ -106,6 +109,14 @@ class Debouncer:
                 pending.troubled[subject] = None
             if signs.may_break_callers(before, after):
                 pending.namespaces.add(obj.namespace)
+
+    def note_contact(self, is_in_contact: bool) -> None:
+        """Once every watch has broken, a scan finds out whether the cluster is lost, rather than the next tick."""
+        if is_in_contact:
+            self._last_contact = time.monotonic()
+        elif self._last_contact and time.monotonic() - self._last_contact > OUT_OF_CONTACT_SECONDS:
+            self._queue("watch-lost", self._run(self._settings.namespaces, []), timedelta(0), CALLERS_SPACING)
+            self._last_contact = None
 
     def flush(self) -> None:
         with self._lock:

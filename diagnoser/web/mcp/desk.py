@@ -4,14 +4,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
 from diagnoser.cluster.objects import Obj
 from diagnoser.cluster.reader import Reader
-from diagnoser.domain import Evidence, Finding, Run
+from diagnoser.domain import NO_OWNER, Evidence, Finding, Run
 from diagnoser.engine.changes import context_of, recent_changes
 from diagnoser.engine.hooks import Hooks
 from diagnoser.engine.loop import diagnose
@@ -53,6 +52,14 @@ class Desk:
     def redact(self, text: str) -> str:
         return self._reader.redactor.text(text)
 
+    def at(self, cluster: str, *, stored: bool = False) -> "Desk":
+        if cluster not in ("", self._settings.cluster_name):
+            raise UsageError(f"this server reads only the cluster {self._settings.cluster_name}")
+        return self
+
+    def clusters(self) -> Json:
+        return {"items": [{"name": self._settings.cluster_name}], "note": "Only a daemon knows how it stands."}
+
     def diagnose(self, question: str, namespace: str, follows: str = "") -> Json:
         run, sharing = self._run(question, namespace, follows)
         findings = [finding for finding in run.findings if sharing.allows_finding(finding)]
@@ -65,11 +72,11 @@ class Desk:
         more = {"more_findings": len(findings[_MOST_FINDINGS:]), "other_evidence": others}
         return self._shared(_plain(shown, "examined", "usage") | more, sharing)
 
-    def findings(self, namespace: str, state: Literal["open", "resolved", "all"], limit: int) -> Json:
+    def findings(self, namespace: str, state: Literal["open", "resolved", "all"], limit: int, owner: str) -> Json:
         found: Sequence[Finding]
         if self._store:
             sharing = self._open(namespace)[1]
-            page = self._store.findings.page(state=state, namespace=namespace, limit=limit)
+            page = self._store.findings.page(state=state, namespace=namespace, owner=owner, limit=limit)
             # An empty list means that all is well only if the daemon has been able to look.
             found, rest = (
                 page.items,
@@ -77,16 +84,16 @@ class Desk:
             )
         else:
             run, sharing = self._run("", namespace)
-            found = run.findings if state in ("open", "all") else []
+            found = [each for each in run.findings if state != "resolved" and owner in ("", each.owner or NO_OWNER)]
             rest = {"more": len(found) > limit, "run": run.id, "blind_spots": list(map(_plain, run.blind_spots))}
         items = [_plain(each, "labels", "rivals") for each in found if sharing.allows_finding(each)][:limit]
         return self._shared({"items": items} | rest, sharing, limit)
 
-    def incidents(self, namespace: str, state: Literal["open", "all"], limit: int) -> Json:
+    def incidents(self, namespace: str, state: Literal["open", "all"], limit: int, owner: str) -> Json:
         if not self._store:
             return {"items": [], "note": "Only a daemon keeps incidents: connect to its /mcp, or use list_findings."}
         sharing = self._open(namespace)[1]
-        page = self._store.incidents.page(state=state, namespace=namespace, limit=limit)
+        page = self._store.incidents.page(state=state, namespace=namespace, owner=owner, limit=limit)
         items = [
             _plain(incident, "diagnosis", "labels", "members", "alerts", "timeline", "similar")
             | {"summary": incident.diagnosis.summary, "alerts": [alert.name for alert in incident.alerts]}
@@ -145,7 +152,7 @@ class Desk:
             past_findings=past_findings if store else None,
             earlier=[earlier] if (earlier := self._runs.get(follows)) else [],
             shared_only=True,
-            spells_of=partial(store.findings.spells, self._settings.cluster_name) if store else None,
+            spells_of=store.findings.spells if store else None,
         )
         run = Run(trigger="api", question=question.strip() or None, namespaces=[namespace] if namespace else [])
         with self._slots:

@@ -24,10 +24,10 @@ class McpEndpoint:
     @cached_property
     def _server(self) -> "MCPServer":
         """The SDK is slow to load and big, and many daemons never meet an agent."""
-        from diagnoser.web.mcp.desk import Desk
+        from diagnoser.web.mcp.fleet_desk import FleetDesk
         from diagnoser.web.mcp.server import build_server
 
-        return build_server(Desk(self._daemon.reader, self._daemon.settings, self._daemon.store))
+        return build_server(FleetDesk(self._daemon))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await run_in_threadpool(self._auth.require, Request(scope), "read")

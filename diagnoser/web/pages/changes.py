@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from diagnoser.web.changes import Namespace, changes_of
 from diagnoser.web.pages.rendering import render
-from diagnoser.web.pages.routing import PageRoute, TheDaemon, may_read
+from diagnoser.web.pages.routing import PageRoute, Text, TheDaemon, may_read
 
 CHANGES_PER_PAGE = 100
 _REACHES = {"1h": timedelta(hours=1), "6h": timedelta(hours=6), "24h": timedelta(days=1), "7d": timedelta(days=7)}
@@ -21,9 +21,10 @@ def list_changes(
     daemon: TheDaemon,
     since: Literal["1h", "6h", "24h", "7d"] = "24h",
     namespace: Namespace = "",
+    cluster: Text = "",
     cursor: Annotated[str, Query(max_length=12)] = "",
 ) -> Response:
-    changes = changes_of(daemon, _REACHES[since], namespace, CHANGES_PER_PAGE, cursor)
+    changes = changes_of(daemon, _REACHES[since], namespace, cluster, CHANGES_PER_PAGE, cursor)
     return render(
         request, "changes.html", changes=changes, reaches=_REACHES, since=since, namespace=namespace, cursor=cursor
     )

@@ -25,7 +25,11 @@ class Exhibit(NamedTuple):
 @router.get("/findings/{fingerprint}")
 def show_finding(request: Request, daemon: TheDaemon, fingerprint: str, run: Text = "") -> Response:
     tracked = daemon.store.findings.get(fingerprint)
-    as_then = _in_run(daemon, run, fingerprint) if run and not (tracked and tracked.run == run) else None
+    outline = overviews.outline(daemon.store.database, run) if run and not (tracked and tracked.run == run) else None
+    as_then = (
+        next((each for each in outline.run.findings if each.fingerprint == fingerprint), None) if outline else None
+    )
+    cluster = tracked.cluster if tracked else outline.run.cluster if outline else ""
     finding = found(as_then or tracked, "finding")
     return render(
         request,
@@ -33,11 +37,11 @@ def show_finding(request: Request, daemon: TheDaemon, fingerprint: str, run: Tex
         tracked=tracked,
         is_past=bool(as_then and tracked),
         history=daemon.store.findings.history(fingerprint),
-        **diagnosis_shown(daemon, finding, tracked.run if tracked and not as_then else run),
+        **diagnosis_shown(daemon, finding, tracked.run if tracked and not as_then else run, cluster),
     )
 
 
-def diagnosis_shown(daemon: Daemon, finding: Finding, run_id: str) -> dict[str, object]:
+def diagnosis_shown(daemon: Daemon, finding: Finding, run_id: str, cluster: str) -> dict[str, object]:
     """What `diagnosis.html` needs."""
     quotes: dict[str, list[str]] = {}
     for citation in finding.citations:
@@ -45,14 +49,10 @@ def diagnosis_shown(daemon: Daemon, finding: Finding, run_id: str) -> dict[str, 
     evidence = {each.id: each for each in daemon.store.runs.evidence(run_id, list(quotes))}
     return {
         "finding": finding,
+        "cluster": cluster,
         "run": overviews.summary(daemon.store.database, run_id),
         "proof": [Exhibit(evidence.get(evidence_id), cited) for evidence_id, cited in quotes.items()],
         "victims": victim_tree(finding.affected[:MOST_VICTIMS]),
         "more_victims": len(finding.affected[MOST_VICTIMS:]),
-        "outage": daemon.store.values.sight().outage,
+        "outage": daemon.store.of(cluster).values.sight().outage,
     }
-
-
-def _in_run(daemon: Daemon, run_id: str, fingerprint: str) -> Finding | None:
-    outline = overviews.outline(daemon.store.database, run_id)
-    return next((each for each in outline.run.findings if each.fingerprint == fingerprint), None) if outline else None

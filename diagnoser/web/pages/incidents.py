@@ -9,8 +9,8 @@ from diagnoser.daemon.incidents.report import postmortem
 from diagnoser.daemon.notices.routing import maintained_until
 from diagnoser.domain import Severity, utc_now
 from diagnoser.store.views import IncidentState
+from diagnoser.web.clusters import overview
 from diagnoser.web.pages.findings import diagnosis_shown
-from diagnoser.web.pages.outlook import outlook
 from diagnoser.web.pages.rendering import redirect, render
 from diagnoser.web.pages.routing import PageRoute, Text, TheDaemon, Writer, found, may_read
 
@@ -28,24 +28,28 @@ def list_incidents(
     namespace: Text = "",
     cause: Text = "",
     name: Text = "",
+    cluster: Text = "",
+    owner: Text = "",
     cursor: Text = "",
 ) -> Response:
-    incidents, name = daemon.store.incidents, name.strip()
     # Read first: a scan that ends in between must not leave "all healthy" over a list from before it.
-    view = outlook(daemon)
+    outlooks = found(overview(daemon, cluster) or None, "cluster")
+    incidents = (daemon.store.of(cluster) if cluster else daemon.store).incidents
+    chosen = {"namespace": namespace, "cause": cause, "name": name.strip(), "owner": owner}
+    filters = {"state": "" if state == "open" else state, "severity": severity, **chosen}
+    folded = len(outlooks) > 1 and not any(filters.values())
     page = incidents.page(
-        state=state or "open", severity=severity or None, namespace=namespace, cause=cause, name=name, cursor=cursor
+        state=state or "open", severity=severity or None, folded=folded, cursor=cursor, limit=50, **chosen
     )
-    chosen = {"severity": severity, "namespace": namespace, "cause": cause, "name": name}
     return render(
         request,
         "incidents.html",
         page=page,
-        filters={"state": "" if state == "open" else state, **chosen},
+        filters=filters,
         cursor=cursor,
         facets=incidents.facets(state or "open"),
-        outlook=view,
-        turned_away=daemon.store.values.sight().turned_away,
+        outlooks=outlooks,
+        turned_away=daemon.store.values.turned_away(),
     )
 
 
@@ -59,7 +63,7 @@ def show_incident(request: Request, daemon: TheDaemon, incident_id: str) -> Resp
         incident=incident,
         findings=findings,
         maintained_until=maintained_until(incident, daemon.settings.maintenance, utc_now()),
-        **diagnosis_shown(daemon, incident.diagnosis, incident.run),
+        **diagnosis_shown(daemon, incident.diagnosis, incident.run, incident.cluster),
     )
 
 

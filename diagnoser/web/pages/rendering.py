@@ -36,9 +36,19 @@ def redirect(request: Request, target: str) -> Response:
 
 def render(request: Request, template: str, status: int = 200, /, **context: object) -> Response:
     page = templates().get_template(template)
-    visitor, settings = request.state.visitor, request.app.state.daemon.settings
-    shared = {"top": _top(request), "here": here(request), "cluster": settings.cluster_name, "visitor": visitor}
-    return HTMLResponse(page.render(**shared, may_write=bool(visitor and visitor.may("write")), **context), status)
+    visitor, fleet = request.state.visitor, request.app.state.daemon.fleet
+    names, chosen = list(fleet.members), request.query_params.get("cluster", "")
+    shared = {
+        "top": _top(request),
+        "here": here(request),
+        "visitor": visitor,
+        "may_write": bool(visitor and visitor.may("write")),
+        # With one cluster, no page mentions clusters. With several, `cluster` is the one that the page is about.
+        "fleet": names if len(names) > 1 else [],
+        "cluster": chosen if chosen in names else "",
+        "lone_cluster": names[0] if len(names) == 1 else "",
+    }
+    return HTMLResponse(page.render(shared | context), status)
 
 
 @cache

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Depends, Form, Path, Query, Request, Response
 from diagnoser.domain import Trigger
 from diagnoser.engine.checks.plans import as_yaml, cost_of
 from diagnoser.engine.report import markdown
-from diagnoser.errors import DiagnoserError
+from diagnoser.errors import DiagnoserError, UsageError
 from diagnoser.store import overviews
+from diagnoser.web.clusters import checks_of
 from diagnoser.web.pages.figures.trees import step_tree
 from diagnoser.web.pages.rendering import redirect, render
 from diagnoser.web.pages.routing import PageRoute, Text, TheDaemon, Writer, found, may_read, status_of
@@ -24,8 +25,10 @@ router = APIRouter(route_class=PageRoute, dependencies=[Depends(may_read)])
 
 
 @router.get("/ask")
-def ask_form(request: Request, daemon: TheDaemon, question: str = "", namespace: Text = "") -> Response:
-    return _ask_form(request, daemon, question, namespace)
+def ask_form(
+    request: Request, daemon: TheDaemon, question: str = "", namespace: Text = "", cluster: Text = ""
+) -> Response:
+    return _ask_form(request, daemon, question, namespace, cluster)
 
 
 @router.post("/ask")
@@ -35,24 +38,35 @@ def ask(
     visitor: Writer,
     question: Field = "",
     namespace: Field = "",
+    cluster: Field = "",
     follows: Field = "",
 ) -> Response:
     try:
-        return redirect(request, f"runs/{daemon.ask(question, namespace, visitor.name, follows, once=True)}")
+        if not (cluster or follows) and len(daemon.fleet.members) > 1:  # the page that it came from showed them all
+            raise UsageError("choose the cluster to ask")
+        run_id = daemon.ask(question, namespace, visitor.name, follows, cluster=cluster, once=True)
     except DiagnoserError as error:
-        return _ask_form(request, daemon, question, namespace, error)
+        return _ask_form(request, daemon, question, namespace, cluster, error)
+    return redirect(request, f"runs/{run_id}")
 
 
 def _ask_form(
-    request: Request, daemon: TheDaemon, question: str, namespace: str, error: DiagnoserError | None = None
+    request: Request,
+    daemon: TheDaemon,
+    question: str,
+    namespace: str,
+    cluster: str,
+    error: DiagnoserError | None = None,
 ) -> Response:
+    profile = daemon.fleet.profile(cluster or daemon.fleet.home or "")
     return render(
         request,
         "ask.html",
         status_of(error) if error else 200,
         question=question,
         namespace=namespace,
-        namespaces=daemon.settings.namespaces,
+        cluster=cluster if profile else "",
+        namespaces=profile.namespaces if profile else [],
         has_model=daemon.settings.model.configured,
         problem=str(error or ""),
     )
@@ -64,6 +78,7 @@ def list_runs(
     daemon: TheDaemon,
     only: Literal[Trigger, "failed", ""] = "",
     check: Text = "",
+    cluster: Text = "",
     search: Text = "",
     since: date | Literal[""] = "",
     until: date | Literal[""] = "",
@@ -75,12 +90,13 @@ def list_runs(
         status="failed" if only == "failed" else None,
         trigger=only if only and only != "failed" else None,
         check=check,
+        cluster=cluster,
         search=search,
         since=datetime.combine(since, time.min, UTC) if since else None,
         until=datetime.combine(until, time.max, UTC) if until else None,
         cursor=cursor,
     )
-    filters = {"search": search, "since": since, "until": until}
+    filters = {"search": search, "since": since, "until": until, "cluster": cluster}
     return render(request, "runs.html", page=page, only=only, check=check, filters=filters, cursor=cursor)
 
 
@@ -90,7 +106,8 @@ def show_run(
 ) -> Response:
     shown = range(skip, skip + STEPS_PER_PAGE)
     outline = found(overviews.outline(daemon.store.database, run_id, shown, MOST_ALERTS), "run")
-    return render(request, "run.html", **outline._asdict(), shown=shown, plan=step_tree(outline.run.steps, skip + 1))
+    plan = step_tree(outline.run.steps, skip + 1)
+    return render(request, "run.html", **outline._asdict(), shown=shown, plan=plan, cluster=outline.run.cluster)
 
 
 @router.get("/runs/{run_id}/steps/{number}")
@@ -104,7 +121,7 @@ def show_step(
         (evidence, [citation.quote for citation in citations if citation.evidence == evidence.id])
         for evidence in daemon.store.runs.evidence(run_id, step.evidence)
     ]
-    return render(request, "step.html", run=run, step=step, number=number, calls=calls)
+    return render(request, "step.html", run=run, step=step, number=number, calls=calls, cluster=run.cluster)
 
 
 @router.get("/runs/{run_id}/report.md")
@@ -117,5 +134,5 @@ def export_run(daemon: TheDaemon, run_id: str) -> Response:
 
 
 @router.get("/checks")
-def list_checks(request: Request, daemon: TheDaemon) -> Response:
-    return render(request, "checks.html", checks=daemon.schedules.statuses(), as_yaml=as_yaml, cost_of=cost_of)
+def list_checks(request: Request, daemon: TheDaemon, cluster: Text = "") -> Response:
+    return render(request, "checks.html", checks=checks_of(daemon, cluster), as_yaml=as_yaml, cost_of=cost_of)

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from fastapi.testclient import TestClient
 
+from diagnoser.daemon.runner import Unfinished
 from diagnoser.domain import Evidence
 from diagnoser.store.retention import prune
 from diagnoser.web.app import create_app
@@ -37,12 +38,13 @@ def test_it_never_fills_its_disk_and_recovers_from_one_that_something_else_fille
         prune(rig.store.database, rig.settings.retention, rig.now)
     assert 2 < len(rig.store.runs.page(limit=90).items) < 45
 
-    unstored = scan(40, meanwhile=lambda: (disk / "other").write_bytes(bytes(shutil.disk_usage(disk).free)))
-    assert client.get(f"/api/v1/runs/{unstored.id}").json()["status"] == "queued"
+    with pytest.raises(Unfinished):
+        scan(40, meanwhile=lambda: (disk / "other").write_bytes(bytes(shutil.disk_usage(disk).free)))
+    [unstored] = rig.store.queue.unfinished()
     assert client.get("/readyz").status_code == 503
     assert 'diagnoser_database_up{cluster="default"} 0.0' in client.get("/metrics").text
 
     prune(rig.store.database, rig.settings.retention, rig.now)
     assert client.get("/readyz").status_code == 200
-    assert scan().status == "done" and rig.history(finding()) == ["opened"]
+    assert rig.execute(unstored.id, finding()).status == "done" and rig.history(finding()) == ["opened"]
     rig.daemon.stop()

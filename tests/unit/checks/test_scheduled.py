@@ -6,6 +6,7 @@ import yaml
 from diagnoser.cluster.reader import Listing
 from diagnoser.engine.loop import diagnose
 from diagnoser.errors import ClusterError
+from diagnoser.web.clusters import checks_of
 from tests.support.checks import EXAMPLES, certificate, cron_job
 from tests.support.clusters import HOUR, crashing, deployment, log, node, reader_of
 from tests.support.daemon_rig import TEAM, Rig
@@ -16,24 +17,24 @@ CERTIFICATES = EXAMPLES["certificates"]
 
 class Scheduled(Rig):
     def see(self, *objects, logs=None, hidden=None):
-        self.cluster = reader_of(node(), deployment("web"), *objects, logs=logs)
-        listed = self.cluster.list
-        self.cluster.list = lambda kind, at: Listing([], "forbidden") if kind.name == hidden else listed(kind, at)
+        self.seen = reader_of(node(), deployment("web"), *objects, logs=logs)
+        listed = self.seen.list
+        self.seen.list = lambda kind, at: Listing([], "forbidden") if kind.name == hidden else listed(kind, at)
 
     def tick(self, **later):
         """Carries out all that has come due by then, and returns the titles of the notices."""
         self.wait(**later or {"hours": 1})
-        self.daemon.schedules.catch_up()
-        self.daemon.rechecks.queue_due()
+        self.cluster.schedules.catch_up()
+        self.cluster.rechecks.queue_due()
         self.runs = [self.execute_with(run.id, self.diagnose) for run in self.waiting()]
         return self.titles(seconds=1)
 
     def diagnose(self, run):
-        return diagnose(run, self.cluster, self.settings)
+        return diagnose(run, self.seen, self.settings)
 
     @property
     def status(self):
-        return self.daemon.schedules.statuses()[-1]
+        return checks_of(self.daemon, None)[-1]
 
     @property
     def open(self):
@@ -139,7 +140,7 @@ def test_a_plan_is_stored_and_costs_nothing_more(scheduled):
 
 def test_the_log_says_at_the_start_which_words_need_a_model(scheduled, caplog):
     rig = scheduled(checks=[{"name": "backup", "every": "1h", "question": "Did last night's backup succeed?"}])
-    rig.daemon.schedules.start(rig.daemon.background)
+    rig.cluster.schedules.start(rig.daemon.background)
     assert "check backup: will be unknown: its words need a model" in caplog.text
 
 

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from diagnoser.cluster.snapshot import SnapshotReader
 from diagnoser.daemon.alerts.admission import admit
 from diagnoser.daemon.alerts.payload import parse
 from diagnoser.daemon.alerts.subjects import candidates
+from diagnoser.daemon.fleet import Fleet
 from diagnoser.errors import UsageError
-from diagnoser.redaction import Redactor
 from diagnoser.settings import Settings
+from diagnoser.store import Store
 from diagnoser.store.alerts import identity
 from diagnoser.store.queue import QueueFull
 from tests.support.daemon import alert, notification
@@ -28,7 +30,9 @@ SHOP = {"namespace": "shop"}
 def admitted(sent, **configured):
     """None if it is dropped."""
     parsed = parse(json.dumps(notification(sent)).encode())
-    return next(iter(admit(parsed, Settings(**configured), Redactor()).alerts.values()), None)
+    settings = Settings(database_url="postgres://unused.invalid/none", **configured)
+    fleet = Fleet(settings, Store(settings), {settings.cluster_name: SnapshotReader.from_objects([])})
+    return next(iter(admit(parsed, settings, fleet).alerts[settings.cluster_name].values()), None)
 
 
 @pytest.mark.parametrize(
@@ -142,8 +146,8 @@ def test_any_label_of_its_own_tells_an_alert_from_another(label):
 
 
 def test_only_the_head_of_a_huge_annotation_is_redacted_and_no_secret_is_halved(monkeypatch):
-    lengths, text = [], Redactor.text
-    monkeypatch.setattr(Redactor, "text", lambda self, given: lengths.append(len(given)) or text(self, given))
+    lengths, text = [], Fleet.redact
+    monkeypatch.setattr(Fleet, "redact", lambda self, given: lengths.append(len(given)) or text(self, given))
     assert admitted(alert() | {"annotations": {"dump": "[a], b " * 2_000_000}}).annotations["dump"][:7] == "[a], b "
     assert max(lengths) <= 10_000
     # The first secret shrinks to a mark, which brings the second, cut in its middle, near the front.

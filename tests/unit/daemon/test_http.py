@@ -12,9 +12,10 @@ from fastapi.testclient import TestClient
 
 from diagnoser.cli.doctor.storage import check_storage
 from diagnoser.daemon.alerts import intake
-from diagnoser.daemon.logs import JsonFormatter, current_run
+from diagnoser.daemon.logs import Formatter, about
 from diagnoser.redaction import Redactor
-from diagnoser.store.database import DatabaseError
+from diagnoser.settings.daemon import LogSettings
+from diagnoser.store.database import Database, DatabaseError
 from diagnoser.web import pages
 from diagnoser.web.app import create_app
 from tests.support.daemon import alert, eventually, finished, notification, samples, serving_daemon
@@ -174,8 +175,8 @@ def test_a_full_queue_and_a_dead_database_are_503(make_rig, monkeypatch):
     def down(*_):
         raise DatabaseError("cannot use it")
 
-    monkeypatch.setattr(rig.store.database, "write", down)
-    monkeypatch.setattr(rig.store.database, "read", down)
+    monkeypatch.setattr(Database, "write", down)
+    monkeypatch.setattr(Database, "read", down)
     assert client.post("/webhooks/alertmanager", json=BODY).status_code == 503
     assert [client.get(path).status_code for path in ("/readyz", "/healthz")] == [503, 200]
     assert [sample.value for sample in samples(client.get("/metrics").text, "diagnoser_database_up")] == [0]
@@ -240,7 +241,7 @@ def test_who_silenced_is_recorded(rig):
 
 
 def test_series_are_capped_and_the_counts_are_not(rig, monkeypatch):
-    monkeypatch.setattr("diagnoser.daemon.metrics.MAX_FINDING_SERIES", 2)
+    monkeypatch.setattr("diagnoser.daemon.gauges.MAX_FINDING_SERIES", 2)
     rig.scan(finding("other", severity="info"), *(finding(subject=deployment(name)) for name in "abc"))
     text = rig.daemon.metrics.exposition().decode()
     assert [sample.labels["object_name"] for sample in samples(text, "diagnoser_finding_open")] == ["a", "b"]
@@ -259,7 +260,6 @@ def test_stopping_waits_for_a_run_and_hands_back_one_that_takes_too_long(rig):
 
 def test_a_log_line_is_redacted_json_with_its_run():
     record = logging.makeLogRecord({"msg": "cannot use %s", "args": ("redis://:hunter2hunter2@cache\nforged",)})
-    context = current_run.set("r1")
-    line = JsonFormatter(Redactor().text).format(record)
-    current_run.reset(context)
+    with about(run="r1"):
+        line = Formatter(Redactor().text, LogSettings()).format(record)
     assert json.loads(line)["run"] == "r1" and "hunter2" not in line and "\n" not in line

@@ -132,8 +132,8 @@ class World:
             if outage.alerted and not outage.broken:
                 rig.receive(alert(status="resolved", namespace="shop", deployment=outage.alerted.name))
                 outage.alerted = None
-        rig.daemon.schedules.catch_up()
-        rig.daemon.rechecks.queue_due()
+        rig.cluster.schedules.catch_up()
+        rig.cluster.rechecks.queue_due()
         self.work()
         before = len(rig.sent)
         rig.titles(seconds=0)

@@ -25,7 +25,7 @@ def happenings(incident):
 
 def scan_cluster(rig, *objects, **fields):
     """With the real engine."""
-    rig.daemon.worker.runner._reader = reader = clusters.reader_of(*objects)
+    rig.runner._reader = reader = clusters.reader_of(*objects)
     return rig.execute_with(rig.queue(**fields), lambda run: diagnose(run, reader, rig.settings))
 
 
@@ -36,7 +36,7 @@ def test_it_ends_only_after_two_looks_a_minute_apart_and_takes_the_second_itself
     rig.wait(seconds=58)
     rig.scan()
     assert (rig.incident(image).state, rig.titles(seconds=3)) == ("open", [])
-    rig.daemon.rechecks.queue_due()
+    rig.cluster.rechecks.queue_due()
     rig.execute(rig.waiting()[0].id)
     assert rig.titles(seconds=0) == ["Resolved: image.not_found on Deployment shop/cart"]
     assert happenings(rig.incident(image)) == ["opened", "recovering", "resolved"]
@@ -52,10 +52,10 @@ def test_thirty_dead_nodes_are_one_incident_until_the_last_returns(rig):
     scan_cluster(rig, nodes(back=0))
     assert len(rig.titles(minutes=2)) == 1
     for back in (11, 11, 29, 29):
-        rig.daemon.rechecks.after_recovery([Ref(kind="Node", name=f"node-{n:02}") for n in range(back)])
+        rig.cluster.rechecks.after_recovery([Ref(kind="Node", name=f"node-{n:02}") for n in range(back)])
         rig.wait(minutes=2)
-        rig.daemon.rechecks.queue_due()
-        reader = rig.daemon.worker.runner._reader = clusters.reader_of(nodes(back))
+        rig.cluster.rechecks.queue_due()
+        reader = rig.runner._reader = clusters.reader_of(nodes(back))
         for waiting in rig.waiting():
             rig.execute_with(waiting.id, lambda run, reader=reader: diagnose(run, reader, rig.settings))
         scan_cluster(rig, nodes(back))
@@ -72,7 +72,7 @@ def test_every_member_is_rechecked_and_too_many_become_a_scan(rig):
     rig.look_at(nodes[:11])
     assert rig.tracked(mass).state == "open"
     rig.wait(seconds=16)
-    rig.daemon.rechecks.queue_due()
+    rig.cluster.rechecks.queue_due()
     assert [run.is_scan for run in rig.waiting()] == [True]
 
 
@@ -154,11 +154,11 @@ def test_evidence_that_merely_goes_is_no_cure(rig, gone, cured):
     group = gone["apiVersion"].partition("/")[0]
     failed = finding("other", Ref(group=group, kind=gone["kind"], namespace="shop", name=gone["metadata"]["name"]))
     rig.scan(failed)
-    rig.daemon.worker.runner._reader = SnapshotReader.from_objects([gone])
+    rig.runner._reader = SnapshotReader.from_objects([gone])
     rig.heal()
     assert rig.tracked(failed).awaits and rig.incident(failed).well_since is None
     assert len(rig.titles(minutes=2)) == 1
-    rig.daemon.worker.runner._reader = SnapshotReader.from_objects([cured])
+    rig.runner._reader = SnapshotReader.from_objects([cured])
     rig.heal()
     assert rig.incident(failed).state == "resolved"
 
@@ -166,7 +166,7 @@ def test_evidence_that_merely_goes_is_no_cure(rig, gone, cured):
 def test_a_failed_job_that_is_deleted_is_closed_and_not_resolved(rig):
     rig.scan(failed := finding("container.crash", Ref(group="batch", kind="Job", namespace="shop", name="backup")))
     rig.titles(minutes=2)
-    rig.daemon.worker.runner._reader = clusters.reader_of(clusters.make("batch/v1", "Job", "another"))
+    rig.runner._reader = clusters.reader_of(clusters.make("batch/v1", "Job", "another"))
     rig.scan()
     assert rig.titles(seconds=1) == ["Closed, not known to be fixed: container.crash on Job shop/backup"]
     assert rig.tracked(failed).state == "closed"
@@ -269,7 +269,7 @@ def test_one_registry_outage_alerted_by_namespace_pages_once(make_rig):
     why = "failed to resolve reference: dial tcp 10.9.9.9:443: connect: connection refused"
     places = [f"team-{n}" for n in range(6)]
     pulling = [clusters.deployment("app", clusters.waiting("ErrImagePull", why), namespace=each) for each in places]
-    reader = rig.daemon.worker.runner._reader = clusters.reader_of(clusters.node(), *pulling)
+    reader = rig.runner._reader = clusters.reader_of(clusters.node(), *pulling)
     for place in places:
         [run_id] = rig.receive(alert(namespace=place, deployment="app"))
         rig.execute_with(run_id, lambda run: diagnose(run, reader, rig.settings))

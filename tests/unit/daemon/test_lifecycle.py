@@ -98,7 +98,7 @@ def test_a_cause_that_shows_in_its_victims_is_rechecked_with_them(rig):
     rig.look_at([REDIS])
     assert rig.tracked(zero).state == "open"
     rig.wait(seconds=16)
-    rig.daemon.rechecks.queue_due()
+    rig.cluster.rechecks.queue_due()
     [recheck] = rig.waiting()
     assert recheck.subjects == [REDIS, CART]
     rig.execute(recheck.id)
@@ -254,7 +254,7 @@ def test_an_outage_resolves_nothing_and_becomes_a_finding_once_it_lasts(rig):
     failed = rig.execute_with(rig.queue(), unreachable)
     assert (failed.status, failed.findings) == ("failed", [])
     rig.wait(seconds=61)
-    rig.daemon.rechecks.queue_due()
+    rig.cluster.rechecks.queue_due()
     [retry] = rig.waiting()
     failed = rig.execute_with(retry.id, unreachable)
     [outage] = failed.findings

@@ -69,6 +69,7 @@ async def use_every_tool(client):
         in (await call("diagnose", question="what changed in it?", follows=run["id"]))["answer"]
     )
     assert [each["subject"]["name"] for each in (await call("list_findings"))["items"]] == ["web"]
+    assert [each["name"] for each in (await call("list_clusters"))["items"]] == ["default"]
     incidents = await call("list_incidents")
     assert "note" in incidents or [each["title"] for each in incidents["items"]] == [
         f"{finding['cause']} on Deployment shop/web"

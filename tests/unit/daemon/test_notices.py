@@ -47,7 +47,7 @@ def test_one_notice_after_the_wait_and_one_at_the_end(make_rig):
 def test_what_heals_within_the_wait_is_rechecked_and_never_announced(rig):
     rig.scan(finding())
     rig.wait(seconds=106)
-    rig.daemon.rechecks.queue_due()
+    rig.cluster.rechecks.queue_due()
     rig.execute(rig.waiting()[0].id)
     assert rig.titles(minutes=5) == []
 

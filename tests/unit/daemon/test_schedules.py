@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from diagnoser.daemon.schedules import next_tick
 from diagnoser.settings import Settings
 from diagnoser.settings.checks import Check
+from diagnoser.web.clusters import checks_of
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_a_wrong_check_is_refused(checks, complaint):
 
 
 def test_one_run_a_tick_none_that_overlaps_and_one_for_all_that_were_missed(rig):
-    schedules = rig.daemon.schedules
+    schedules = rig.cluster.schedules
     schedules.catch_up()
     schedules.catch_up()  # as a second replica would
     [first] = rig.waiting()
@@ -63,7 +64,7 @@ def test_one_run_a_tick_none_that_overlaps_and_one_for_all_that_were_missed(rig)
     rig.execute(made_up.id)
     schedules.catch_up()
     assert rig.waiting() == []
-    [status] = schedules.statuses()
+    [status] = checks_of(rig.daemon, None)
     assert (status.schedule, status.last_run.id) == ("every 5m", made_up.id)
 
 
@@ -71,10 +72,10 @@ def test_a_new_cron_check_waits_for_its_time(make_rig):
     rig = make_rig(
         checks=[{"name": "morning", "cron": "0 9 * * *", "question": "Is dsp OK?", "namespaces": ["ads"]}], scans=False
     )
-    rig.daemon.schedules.catch_up()
+    rig.cluster.schedules.catch_up()
     assert rig.waiting() == []
     rig.wait(hours=21)
-    rig.daemon.schedules.catch_up()
+    rig.cluster.schedules.catch_up()
     assert [(run.trigger, run.question, run.namespaces) for run in rig.waiting()] == [
         ("schedule", "Is dsp OK?", ["ads"])
     ]

@@ -12,8 +12,8 @@ def test_the_engine_is_told_of_every_occurrence_of_a_subjects_findings(rig):
         rig.wait(minutes=1)
 
     told = []
-    rig.daemon.worker.runner._diagnose = lambda *given: told.extend(given[-1].spells_of(deployment()))
-    rig.daemon.worker.runner.execute(rig.queue())
+    rig.runner._diagnose = lambda *given: told.extend(given[-1].spells_of(deployment()))
+    rig.runner.execute(rig.queue())
     assert [(each.cause, *(at and (at - start).seconds // 60 for at in (each.began, each.ended))) for each in told] == [
         ("workload.bad_release", 0, 1),
         ("workload.bad_release", 2, 3),

@@ -58,9 +58,9 @@ def test_a_bad_database_says_which_and_why_but_not_its_password(tmp_path):
 
 def test_sqlite_refuses_a_second_daemon(tmp_path, rig):
     settings = Settings(database_url=f"sqlite:///{tmp_path}/only.db")
-    first = Daemon(settings, None, rig.reader)
+    first = Daemon(settings, None, {"default": rig.reader})
     with pytest.raises(UsageError, match="another daemon"):
-        Daemon(settings, None, rig.reader)
+        Daemon(settings, None, {"default": rig.reader})
     first.stop()
 
 
@@ -75,28 +75,17 @@ def test_a_run_comes_back_whole_and_shows_its_steps_while_it_runs(rig):
         assert eventually(lambda: rig.store.runs.get(run_id).steps, "progress")[0].status == "running"
         step.status = "done"
 
-    rig.daemon.worker.runner._diagnose = engine
-    rig.daemon.worker.runner.execute(run_id)
+    rig.runner._diagnose = engine
+    rig.runner.execute(run_id)
     run = rig.store.runs.get(run_id)
     assert (run.status, run.steps, run.evidence) == ("done", [step], [evidence])
     assert rig.store.runs.evidence(run_id, ["e1", "e10"]) == [evidence]
 
 
 def test_the_result_of_a_worker_that_was_taken_for_dead_is_dropped(rig):
-    def stall():
-        rig.wait(minutes=1)
-        rig.store.queue.recover(lapsed_by=rig.now)
-
-    run = rig.execute(rig.queue(), finding(), meanwhile=stall)
-    assert (run.status, rig.tracked(finding())) == ("queued", None)
-
-
-def test_a_slow_run_keeps_its_lease(rig):
-    def work():
-        rig.wait(minutes=1)
-        rig.daemon.worker.runner.keep_leases()
-
-    assert rig.execute(rig.queue(), meanwhile=work).status == "done"
+    run_id = rig.queue()
+    run = rig.execute(run_id, finding(), meanwhile=lambda: rig.store.queue.claim(run_id))
+    assert (run.status, rig.tracked(finding())) == ("running", None)
 
 
 def test_a_run_that_keeps_killing_its_worker_is_failed(rig):
@@ -104,10 +93,8 @@ def test_a_run_that_keeps_killing_its_worker_is_failed(rig):
     for _ in range(MAX_ATTEMPTS + 2):
         rig.store.queue.hand_back(rig.store.queue.claim(run_id))  # a shutdown is not held against it
     for _ in range(MAX_ATTEMPTS):
-        assert rig.store.queue.claim(run_id)
-        rig.wait(minutes=1)
-        rig.daemon.worker.runner.keep_leases()
-    run = rig.store.runs.get(run_id)
+        assert rig.store.queue.claim(run_id).run.status == "running"
+    run = rig.execute(run_id)
     assert run.status == "failed" and "worker died" in run.answer
 
 

@@ -36,7 +36,7 @@ def warning(count):
 
 @pytest.fixture
 def watch(rig):
-    return Debouncer(rig.settings, rig.store, rig.daemon.rechecks)
+    return Debouncer(rig.settings, rig.store, rig.cluster.rechecks)
 
 
 def runs_after(rig, watch, *states):
@@ -152,13 +152,15 @@ def test_a_recovery_brings_a_recheck_only_where_a_finding_is_open(rig, watch):
         watch.on_change(pod(name=name), pod(ready=True, name=name))
         watch.flush()
         rig.wait(seconds=4)
-        rig.daemon.rechecks.queue_due()
+        rig.cluster.rechecks.queue_due()
     assert [run.subjects for run in rig.waiting()] == [[deployment("cart")]]
 
 
 def test_an_ignored_namespace_causes_no_run(make_rig):
     rig = make_rig(ignore={"namespaces": ["sh*"]})
-    assert runs_after(rig, Debouncer(rig.settings, rig.store, rig.daemon.rechecks), None, waiting("ErrImagePull")) == []
+    assert (
+        runs_after(rig, Debouncer(rig.settings, rig.store, rig.cluster.rechecks), None, waiting("ErrImagePull")) == []
+    )
 
 
 def test_what_could_not_be_written_is_kept_for_the_next_flush(rig, watch, monkeypatch):

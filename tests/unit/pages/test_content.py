@@ -18,7 +18,7 @@ from diagnoser.domain import (
     utc_now,
 )
 from diagnoser.errors import ClusterError
-from diagnoser.store.database import DatabaseError
+from diagnoser.store.database import Database, DatabaseError
 from diagnoser.store.retention import prune
 from tests.support.daemon import alert
 from tests.support.daemon_rig import deployment, finding, proven_by
@@ -32,7 +32,7 @@ def page_of(found):
 
 def scheduled_scan(rig, *findings, **results):
     rig.wait(minutes=5)
-    return rig.execute(rig.daemon.schedules.queue_if_due(rig.settings.checks[0], utc_now()), *findings, **results)
+    return rig.execute(rig.cluster.schedules.queue_if_due(rig.settings.checks[0], utc_now()), *findings, **results)
 
 
 def listed(browser, path="/", **filters):
@@ -40,7 +40,7 @@ def listed(browser, path="/", **filters):
 
 
 def fail_with(error):
-    def fail():
+    def fail(*_):
         raise error
 
     return fail
@@ -164,7 +164,7 @@ def test_pages_and_their_errors_carry_a_strict_policy(browser):
 
 
 def test_a_database_that_is_down_is_named_on_a_page(browser, monkeypatch):
-    monkeypatch.setattr(browser.rig.store.database, "read", fail_with(DatabaseError("cannot use SQLite: disk full")))
+    monkeypatch.setattr(Database, "read", fail_with(DatabaseError("cannot use SQLite: disk full")))
     reply = browser.get("/")
     assert (reply.status_code, "<h1>Cannot use SQLite: disk full" in reply.text) == (503, True)
 
