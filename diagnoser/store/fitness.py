@@ -14,7 +14,7 @@ from sqlalchemy import URL, event, select, text
 from sqlalchemy.orm import Session
 
 from diagnoser.phrases import listed
-from diagnoser.store.database import Database, DatabaseError, Topic
+from diagnoser.store.database import Database, DatabaseError, Topic, take
 from diagnoser.store.schema import alembic_config, migrate, revision_of
 from diagnoser.store.space import check_writable
 from diagnoser.store.tables import Base
@@ -169,7 +169,7 @@ class _Rehearsal(Database):
                     raise _OutOfTime
 
             for topic in topics:
-                self.take(session, topic)
+                take(session, topic)
             if self._hurried:
                 session.execute(text("SET LOCAL statement_timeout = '1s'"))
                 event.listen(session.connection(), "before_cursor_execute", stop_if_late)
