@@ -1,13 +1,13 @@
 """Takes a cluster that is gone off the overview. Nothing does so unasked: silence may be an outage."""
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from diagnoser.daemon.incidents.ending import close_open
 from diagnoser.daemon.service import Daemon
 from diagnoser.domain import Run, utc_now
 from diagnoser.errors import UsageError
 from diagnoser.store import clusters, runs
-from diagnoser.store.tables import IncidentRow, RunRow
+from diagnoser.store.tables import IncidentRow, NoticeRow, RunRow
 
 
 def forget(daemon: Daemon, name: str, by: str) -> bool:
@@ -23,6 +23,8 @@ def forget(daemon: Daemon, name: str, by: str) -> bool:
         for row in session.scalars(select(RunRow).where(RunRow.status.in_(runs.UNFINISHED))).all():
             ending = {"status": "failed", "finished_at": utc_now(), "answer": "Its cluster is no longer followed."}
             runs.write_head(row, Run.model_validate_json(row.document).model_copy(update=ending))
+        unsent = update(NoticeRow).where(NoticeRow.sent_at.is_(None))
+        session.execute(unsent.values(cluster=next(iter(daemon.clusters))))  # a daemon sends only its own clusters'
         clusters.remove(session, name)
     daemon.fleet.refresh()
     return True

@@ -67,7 +67,9 @@ class _Confined(Session):
 def _confine(state: ORMExecuteState) -> None:
     names = state.session.info["clusters"]
     if state.is_orm_statement and not (state.is_insert or state.is_column_load or state.is_relationship_load):
-        ours = with_loader_criteria(OfCluster, lambda row: row.cluster.in_(names), propagate_to_loaders=False)
+        ours = with_loader_criteria(
+            OfCluster, lambda row: row.cluster.in_(names), include_aliases=True, propagate_to_loaders=False
+        )
         state.statement = state.statement.options(ours)
 
 

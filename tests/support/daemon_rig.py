@@ -122,7 +122,8 @@ class Rig:
         return self.store.findings.get(found.fingerprinted(self.cluster.name).fingerprint)
 
     def history(self, found):
-        return [entry.what for entry in reversed(self.store.findings.history(found.fingerprint))]
+        entries = self.store.findings.history(found.fingerprinted(self.cluster.name).fingerprint)
+        return [entry.what for entry in reversed(entries)]
 
     def titles(self, **after):
         """Lets some time pass, and returns the titles of the notices that then go out."""

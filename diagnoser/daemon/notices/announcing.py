@@ -150,9 +150,9 @@ def announce_ends(session: Session, ended: Sequence[Ended], settings: Settings) 
     for row, threads, quietly in ended:
         incident = view(row)
         news: News = "resolved" if row.state == "resolved" else "closed"
-        for name in (name for name in settings.notices if name in threads):
-            keys = threads[name]["keys"]
-            if keeps_incidents(settings.notices[name]):
+        for name, thread in threads.items():
+            keys, channel = thread["keys"], settings.notices.get(name)
+            if channel is None or keeps_incidents(channel):  # one that we lack may be that of the cluster's own daemon
                 keys = [key for key in keys if (name, key) not in spared]
                 spared |= {(name, key) for key in keys}
             elif quietly or incident.silenced:

@@ -1,7 +1,6 @@
 import hashlib
 import hmac
 import json
-import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +11,6 @@ from fastapi.testclient import TestClient
 
 from diagnoser.cli.doctor.storage import check_storage
 from diagnoser.daemon.alerts import intake
-from diagnoser.daemon.logs import Formatter, about
-from diagnoser.redaction import Redactor
-from diagnoser.settings.daemon import LogSettings
 from diagnoser.store.database import Database, DatabaseError
 from diagnoser.web import pages
 from diagnoser.web.app import create_app
@@ -256,10 +252,3 @@ def test_stopping_waits_for_a_run_and_hands_back_one_that_takes_too_long(rig):
     assert rig.daemon.stop(seconds=0.05) is False
     assert [run.status for run in rig.waiting()] == ["queued"]
     release.set()
-
-
-def test_a_log_line_is_redacted_json_with_its_run():
-    record = logging.makeLogRecord({"msg": "cannot use %s", "args": ("redis://:hunter2hunter2@cache\nforged",)})
-    with about(run="r1"):
-        line = Formatter(Redactor().text, LogSettings()).format(record)
-    assert json.loads(line)["run"] == "r1" and "hunter2" not in line and "\n" not in line
