@@ -23,6 +23,7 @@ from diagnoser.store import Store
 from diagnoser.store.clusters import members as members_of
 from diagnoser.store.database import DatabaseError
 from diagnoser.store.queue import Claim
+from diagnoser.tools.base import Context
 
 Diagnose = Callable[[Run, Reader, Settings, Hooks], Run]
 
@@ -35,11 +36,14 @@ class Outcome(NamedTuple):
     unreadable: str | None = None
     """Why the cluster could not be read, if that is how it went."""
     sequel: Sequel = Sequel()
+    read: Context | None = None
+    """All that the engine read."""
 
 
 def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diagnose: Diagnose) -> Outcome:
     run, asked = claim.run, list(claim.run.subjects)
     earlier = store.runs.before(run.id) if run.question else ()
+    read: list[Context] = []
 
     def past_findings() -> list[Finding]:
         return [*store.findings.page(state="resolved", limit=_PAST_FINDINGS).items]
@@ -52,7 +56,7 @@ def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diag
         suspects = list(dict.fromkeys([*(ref for each in known for ref in to_recheck(each.finding)), *members]))
         with ProgressWriter(store.queue, claim) as progress:
             remembered = (store.journal, store.values, store.values, past_findings, earlier, suspects)
-            hooks = Hooks(progress, *remembered, spells_of=store.findings.spells)
+            hooks = Hooks(progress, *remembered, spells_of=store.findings.spells, on_done=read.append)
             diagnose(run, reader, settings, hooks)
         # The engine leaves out a subject that is gone, but it did look for it.
         run.examined = list(dict.fromkeys([*run.examined, *asked]))
@@ -68,7 +72,7 @@ def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diag
         _fail(run, "engine", reader.redactor.text(f"{type(error).__name__}: {error}"))
         return Outcome()
     run.status = "done"
-    return Outcome(sequel=sequel)
+    return Outcome(sequel=sequel, read=read[-1] if read else None)
 
 
 def _name_context_among_many(store: Store, reader: Reader, settings: Settings) -> None:

@@ -13,7 +13,7 @@ from diagnoser.daemon.fleet import Fleet
 from diagnoser.daemon.outlook import ClusterStatus, outlooks
 from diagnoser.domain import utc_now
 from diagnoser.settings import Settings
-from diagnoser.store import checks, space
+from diagnoser.store import checks, space, track_record
 from diagnoser.store.clusters import Member
 from diagnoser.store.database import Database, DatabaseError
 from diagnoser.store.tables import FindingRow, NoticeRow, RunRow
@@ -48,6 +48,7 @@ class StoredState(Collector):
                     *_checks(session, members),
                     *_queues(session, members),
                     self._outbox(session),
+                    *_track_record(session),
                 ]
             space.check_writable(self._database)
             usable = True
@@ -113,6 +114,17 @@ def _checks(session: Session, members: Mapping[str, Member]) -> Iterator[GaugeMe
     yield gauge("check_result", "1 for each check's latest result.", ("check", "result"), results)
     ends = ((*key, spell.until.timestamp()) for key, spell in latest.items())
     yield gauge("check_last_run_timestamp_seconds", "When each check's last run ended.", ["check"], ends)
+
+
+def _track_record(session: Session) -> Iterator[GaugeMetricFamily]:
+    verdicts, times = track_record.verdicts(session), track_record.times(session)
+    judged = ((*key, verdict, counts[verdict]) for key, counts in verdicts.items() for verdict in ("right", "wrong"))
+    yield gauge("feedback", "Diagnoses that people have judged, by their cause.", ("cause", "verdict"), judged)
+    for verb, by_cluster in (("diagnose", times.to_diagnose), ("resolve", times.to_resolve)):
+        spreads = {name: track_record.Spread.of(seconds) for name, seconds in by_cluster.items()}
+        series = ((name, each, getattr(spread, each)) for name, spread in spreads.items() for each in ("median", "p90"))
+        meaning = f"How long it took to {verb} incidents of the last {track_record.WINDOW.days} days."
+        yield gauge(f"incident_time_to_{verb}_seconds", meaning, ["statistic"], series)
 
 
 def _queues(session: Session, members: Mapping[str, Member]) -> Iterator[GaugeMetricFamily]:

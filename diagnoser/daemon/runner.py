@@ -13,6 +13,7 @@ from diagnoser.cluster.reader import Reader
 from diagnoser.daemon import narration
 from diagnoser.daemon.alerts.coalescing import enqueue
 from diagnoser.daemon.attempt import Diagnose, Outcome, attempt
+from diagnoser.daemon.feedback.keeping import keep_recordings
 from diagnoser.daemon.incidents.ending import lose_sight
 from diagnoser.daemon.incidents.tending import tend
 from diagnoser.daemon.lifecycle import sight
@@ -94,6 +95,8 @@ class Runner:
             return
         self._count(RunCount.of(run, claim.created_at))
         narration.finished(change)
+        if outcome.read:
+            keep_recordings(self._store.database, run, outcome.read)
         if sight.is_good_scan(run, self._settings):
             self._ping_dead_man()
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from diagnoser.settings import Settings
 from diagnoser.store.database import Database, database_url
+from diagnoser.store.feedback import Feedbacks
 from diagnoser.store.findings import Findings
 from diagnoser.store.incidents import Incidents
 from diagnoser.store.journal import StoredJournal
@@ -26,6 +27,7 @@ class Store:
         self.queue = Queue(self.database, settings.max_queued_runs, on_queued or (lambda session, row: None))
         self.findings = Findings(self.database)
         self.incidents = Incidents(self.database)
+        self.feedback = Feedbacks(self.database)
         self.journal = StoredJournal(self.database)
         self.values = Values(self.database)
 

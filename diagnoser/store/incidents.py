@@ -9,7 +9,7 @@ from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session, aliased, undefer
 
 from diagnoser.domain import NO_OWNER, Severity, utc_now
-from diagnoser.store import mutes
+from diagnoser.store import feedback, mutes
 from diagnoser.store.database import Database
 from diagnoser.store.findings import sort_key
 from diagnoser.store.tables import EventRow, IncidentRow
@@ -61,7 +61,9 @@ def with_timelines(session: Session, rows: Sequence[IncidentRow]) -> list[Incide
     for event in session.scalars(events.order_by(EventRow.at, EventRow.seq)):
         timelines[event.incident_id].append(Event.model_validate_json(event.document))
     others = siblings(session, rows)
-    return [view(row, timelines[row.id], others[row.id]) for row in rows]
+    views = [view(row, timelines[row.id], others[row.id]) for row in rows]
+    feedback.attach(session, views)
+    return views
 
 
 def siblings(session: Session, rows: Sequence[IncidentRow]) -> dict[str, list[Sibling]]:

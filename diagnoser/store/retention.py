@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from diagnoser.settings.daemon import RetentionSettings
-from diagnoser.store import space
+from diagnoser.store import recordings, space
 from diagnoser.store.database import Database, Topic
 from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import (
@@ -21,6 +21,7 @@ from diagnoser.store.tables import (
     IncidentRow,
     JournalRow,
     NoticeRow,
+    RecordingRow,
     RunRow,
     ValueRow,
 )
@@ -60,6 +61,7 @@ def _expire(database: Database, remove_some: _Remove, retention: RetentionSettin
 
     remove("findings", RunRow.seq, RunRow.created_at < now - retention.runs, *_SPARE_RUN)
     _remove_unused_baselines(database)
+    remove("findings", RecordingRow.seq, recordings.unneeded_since(now - retention.runs))
     unsilenced = FindingRow.silenced_until.is_(None) | (FindingRow.silenced_until <= now)
     remove("findings", FindingRow.fingerprint, FindingRow.closed_at < now - retention.findings, unsilenced)
     of_entry = FindingRow.fingerprint == HistoryRow.fingerprint
@@ -80,7 +82,7 @@ def _expire(database: Database, remove_some: _Remove, retention: RetentionSettin
 
 
 def _make_room(database: Database, remove_some: _Remove, retention: RetentionSettings, now: datetime) -> None:
-    """The oldest runs go early, and then the oldest changes. Findings, and what people did about them, stay."""
+    """The oldest runs and recordings go early, then the oldest changes. Findings, and what people did, stay."""
 
     def is_short() -> bool:
         room = space.room(database)
@@ -89,9 +91,13 @@ def _make_room(database: Database, remove_some: _Remove, retention: RetentionSet
     # Whether an alert still fires is known from its last delivery, which goes with its run.
     lately_alerted = RunRow.id.in_(select(AlertRow.run_id).where(AlertRow.received_at > now - timedelta(days=1)))
     old_enough, removed = RunRow.created_at < now - ALWAYS_KEPT, 0
+    oldest_run = select(func.min(RunRow.created_at)).where(*_SPARE_RUN).scalar_subquery()
+    outlived = recordings.unneeded_since(now), RecordingRow.created_at < oldest_run
     while is_short():
         count = (
-            remove_some("findings", RunRow.seq, old_enough, ~lately_alerted, *_SPARE_RUN)
+            remove_some("findings", RecordingRow.seq, *outlived)
+            or remove_some("findings", RunRow.seq, old_enough, ~lately_alerted, *_SPARE_RUN)
+            or remove_some("findings", RecordingRow.seq, recordings.UNHELD, RecordingRow.created_at < now - ALWAYS_KEPT)
             or remove_some("values", JournalRow.key, order=JournalRow.at)
             or remove_some("findings", RunRow.seq, old_enough, *_SPARE_RUN)
         )

@@ -210,6 +210,10 @@ class IncidentRow(OfCluster, Mutable, Base):
     """Those of its members, one a line."""
     common_cause: Mapped[str | None] = mapped_column(index=True)
     """The same for incidents in other clusters that blame the same thing."""
+    began_at: Mapped[datetime | None] = mapped_column(index=True)
+    """Its first sign: the start of an alert, or of the run that found it."""
+    diagnosed_at: Mapped[datetime | None]
+    """When it first had a cause."""
     opened_at: Mapped[datetime]
     closed_at: Mapped[datetime | None] = mapped_column(index=True)
     merged_into: Mapped[str | None]
@@ -240,6 +244,41 @@ class EventRow(Base):
     incident_id: Mapped[str] = mapped_column(ForeignKey("incidents.id", ondelete="CASCADE"), index=True)
     incident: Mapped[IncidentRow] = relationship()
     at: Mapped[datetime]
+    document: Mapped[str]
+
+
+class RecordingRow(OfCluster, Base):
+    """What a run read of some namespaces, as a snapshot."""
+
+    __tablename__ = "recordings"
+
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    created_at: Mapped[datetime]
+    alerts: Mapped[str]
+    packed: Mapped[bytes]
+
+
+class RecordedRow(Base):
+    __tablename__ = "recorded_findings"
+
+    incident_id: Mapped[str] = mapped_column(ForeignKey("incidents.id", ondelete="CASCADE"), primary_key=True)
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)
+    recording: Mapped[int | None] = mapped_column(ForeignKey("recordings.seq", ondelete="SET NULL"), index=True)
+    """Null where it was too large, or has been pruned."""
+
+
+class FeedbackRow(OfCluster, Base):
+    __tablename__ = "feedback"
+
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    incident_id: Mapped[str] = mapped_column(unique=True)
+    verdict: Mapped[str]
+    cause: Mapped[str]
+    """This and the next three are of the finding that was judged."""
+    fingerprint: Mapped[str]
+    place: Mapped[str] = mapped_column(index=True)
+    blamed: Mapped[str | None] = mapped_column(index=True)
+    recording: Mapped[int | None] = mapped_column(ForeignKey("recordings.seq"), index=True)
     document: Mapped[str]
 
 

@@ -12,14 +12,19 @@ from diagnoser.phrases import counted, listed
 T = TypeVar("T")
 
 _Doing = Literal["acknowledged", "unacknowledged", "silenced", "unsilenced"]
+_ByHand = Literal[_Doing, "confirmed", "corrected", "withdrawn"]
 TrackedState = Literal["open", "resolved", "superseded", "closed"]
 IncidentState = Literal["open", "resolved", "closed", "merged"]
 """`closed`: it is no longer followed, and may still be failing."""
 Happening = Literal["opened", "reopened", "resolved", "superseded", "closed", _Doing]
 EventKind = Literal[
-    "opened", "diagnosed", "alert", "change", "recovering", "relapsed", "resolved", "closed", "merged", _Doing
+    "opened", "diagnosed", "alert", "change", "recovering", "relapsed", "resolved", "closed", "merged", _ByHand
 ]
 News = Literal["opened", "new diagnosis", "worse", "spreading", "resolved", "closed"]
+
+MAX_NOTE_CHARACTERS = 1000
+NOTHING_WRONG = "none"
+"""The `cause` in the correction of a false alarm."""
 
 _WEB_ADDRESS = re.compile(r"https?://[\w.:-]+(/[\w./%#?=&+~:,;-]*)?", re.ASCII)
 _WAYS_IN = ("Ingress", "HTTPRoute", "GRPCRoute", "Gateway", "VirtualService", "Route")
@@ -207,6 +212,33 @@ class Sibling(BaseModel):
     cluster: str
 
 
+class Verdict(BaseModel):
+    """What a person says of a diagnosis."""
+
+    verdict: Literal["right", "wrong"]
+    note: str = Field("", description="In words.")
+    cause: str | None = Field(None, description="What it really was: a code, or `none` for a false alarm.")
+    subject: Ref | None = Field(None, description="The object at fault, if it was another.")
+
+    @property
+    def words(self) -> str:
+        """All of it, on one line."""
+        cause = "nothing was wrong" if self.cause == NOTHING_WRONG else self.cause
+        real, note = " on ".join(map(str, filter(None, (cause, self.subject)))), " ".join(self.note.split())
+        return f"{note} ({real})" if note and real else note or real
+
+
+class Feedback(Verdict):
+    incident: str
+    cluster: str
+    at: datetime
+    by: str
+    diagnosis: Finding
+    """As it was when it was judged."""
+    recorded: bool = False
+    """Whether there is a recording of the fault, which the exports need."""
+
+
 class Incident(Story):
     id: str
     cluster: str
@@ -221,6 +253,9 @@ class Incident(Story):
     acknowledged: Mute | None = None
     silenced: Mute | None = None
     also_in: list[Sibling] = []
+    feedback: Feedback | None = None
+    corrections: list[Feedback] = []
+    """Those of other incidents with the same signals, newest first."""
     timeline: list[Event] = Field(default_factory=list)
     """Oldest first."""
 

@@ -1,12 +1,12 @@
 """The JSON API."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
 from diagnoser.daemon.check_statuses import CheckStatus
 from diagnoser.daemon.forgetting import forget
@@ -29,14 +29,11 @@ from diagnoser.store.views import (
     TrackedFinding,
     TrackedState,
 )
-from diagnoser.web.auth import Auth, Caller
 from diagnoser.web.changes import change_routes
 from diagnoser.web.clusters import checks_of, overview
 from diagnoser.web.events import run_events
-
-T = TypeVar("T")
-
-MAX_PAGE = 500
+from diagnoser.web.feedback import feedback_routes
+from diagnoser.web.requests import Action, Limit, Text, Writer, found, may_read, who
 
 
 def _in_utc(moment: datetime | None) -> datetime | None:
@@ -45,36 +42,28 @@ def _in_utc(moment: datetime | None) -> datetime | None:
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
-Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
-Text = Annotated[str | None, Query(max_length=300)]
 Moment = Annotated[datetime | None, AfterValidator(_in_utc), Query(description="In UTC, unless it names a zone.")]
 Lasting = Annotated[Duration, WithJsonSchema({"type": "string", "examples": ["30m", "4h", "7d"]})]
 
 
-class _Action(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    by: str | None = Field(None, max_length=100, pattern=r"^[^\x00-\x1f]*$", description="On whose behalf.")
-
-
-class NewRun(_Action):
+class NewRun(Action):
     question: str | None = Field(None, max_length=MAX_QUESTION_CHARACTERS, description="Without it, a scan.")
     namespace: str | None = Field(None, max_length=63)
     cluster: str | None = Field(None, max_length=300, description="Needed where there are several.")
     follows: str | None = Field(None, max_length=64, description="The run that this question follows up.")
 
 
-class Acknowledgement(_Action):
+class Acknowledgement(Action):
     duration: Lasting | None = Field(None, description="Without it, until the incident ends.")
     note: str = Field("", max_length=1000)
 
 
-class Silence(_Action):
+class Silence(Action):
     duration: Lasting
     note: str = Field("", max_length=1000)
 
 
-class Closing(_Action):
+class Closing(Action):
     note: str = Field("", max_length=1000)
 
 
@@ -82,31 +71,13 @@ class Queued(BaseModel):
     id: str
 
 
-def _found(value: T | None, what: str) -> T:
-    if value is None:
-        raise HTTPException(404, f"there is no such {what}; it may have been pruned")
-    return value
-
-
-def _may_read(request: Request) -> Caller:
-    auth: Auth = request.app.state.auth
-    return auth.require(request, "read")
-
-
-def _may_write(request: Request) -> Caller:
-    auth: Auth = request.app.state.auth
-    return auth.require(request, "write")
-
-
-Writer = Annotated[Caller, Depends(_may_write)]
-
-
 def api_routes(daemon: Daemon) -> APIRouter:
-    router = APIRouter(prefix="/api/v1", dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_may_read)])
+    router = APIRouter(prefix="/api/v1", dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(may_read)])
     router.include_router(_run_routes(daemon))
     router.include_router(_incident_routes(daemon))
     router.include_router(_finding_routes(daemon))
     router.include_router(change_routes(daemon))
+    router.include_router(feedback_routes(daemon))
 
     @router.get("/checks", tags=["status"])
     def list_checks(cluster: Text = None) -> Page[CheckStatus]:
@@ -128,7 +99,7 @@ def api_routes(daemon: Daemon) -> APIRouter:
     @router.delete("/clusters/{name:path}", status_code=204, tags=["status"])
     def forget_cluster(name: str, caller: Writer) -> None:
         """For one that no daemon works any more. Its incidents are closed, and its history stays."""
-        _found(forget(daemon, name, caller.name) or None, "cluster")
+        found(forget(daemon, name, caller.name) or None, "cluster")
 
     return router
 
@@ -140,8 +111,8 @@ def _run_routes(daemon: Daemon) -> APIRouter:
     def start_run(caller: Writer, wanted: NewRun | None = None) -> Queued:
         """Queues a question, or a scan."""
         wanted = wanted or NewRun()
-        who = _who(daemon, caller, wanted)
-        return Queued(id=daemon.ask(wanted.question, wanted.namespace, who, wanted.follows, cluster=wanted.cluster))
+        by = who(daemon, caller, wanted)
+        return Queued(id=daemon.ask(wanted.question, wanted.namespace, by, wanted.follows, cluster=wanted.cluster))
 
     @router.get("")
     def list_runs(
@@ -170,12 +141,12 @@ def _run_routes(daemon: Daemon) -> APIRouter:
 
     @router.get("/{run_id}")
     def get_run(run_id: str) -> Run:
-        return _found(runs.get(run_id), "run")
+        return found(runs.get(run_id), "run")
 
     @router.get("/{run_id}/events", response_class=StreamingResponse)
     def follow_run(run_id: str) -> StreamingResponse:
         """Server-sent events named `run`, each with the whole run, until it has finished."""
-        _found(runs.revision(run_id), "run")
+        found(runs.revision(run_id), "run")
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         return StreamingResponse(run_events(daemon, run_id), media_type="text/event-stream", headers=unbuffered)
 
@@ -203,20 +174,20 @@ def _incident_routes(daemon: Daemon) -> APIRouter:
 
     @router.get("/{incident_id}")
     def get_incident(incident_id: str) -> Incident:
-        return _found(incidents.get(incident_id), "incident")
+        return found(incidents.get(incident_id), "incident")
 
     @router.get("/{incident_id}/report.md", response_class=Response)
     def get_postmortem(incident_id: str) -> Response:
         """The first draft of its postmortem."""
-        incident = _found(incidents.get(incident_id), "incident")
+        incident = found(incidents.get(incident_id), "incident")
         return Response(postmortem(incident, daemon.store, daemon.settings), media_type="text/markdown")
 
     @router.post("/{incident_id}/close")
     def close_incident(incident_id: str, caller: Writer, wanted: Closing | None = None) -> Incident:
         """For what cannot be seen to be well. If it is still broken, the next scan opens another."""
         wanted = wanted or Closing()
-        who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(close(daemon.store.database, daemon.settings, incident_id, who, note), "incident")
+        by, note = who(daemon, caller, wanted), daemon.redact(wanted.note)
+        return found(close(daemon.store.database, daemon.settings, incident_id, by, note), "incident")
 
     _add_mutes(router, daemon, incidents, "incident", "incident_id", Incident)
     return router
@@ -252,12 +223,12 @@ def _finding_routes(daemon: Daemon) -> APIRouter:
 
     @router.get("/{fingerprint}")
     def get_finding(fingerprint: str) -> TrackedFinding:
-        return _found(findings.get(fingerprint), "finding")
+        return found(findings.get(fingerprint), "finding")
 
     @router.get("/{fingerprint}/history")
     def get_history(fingerprint: str) -> Page[HistoryEntry]:
         """Newest first."""
-        return Page(items=_found(findings.history(fingerprint) or None, "finding"))
+        return Page(items=found(findings.history(fingerprint) or None, "finding"))
 
     _add_mutes(router, daemon, findings, "finding", "fingerprint", TrackedFinding)
     return router
@@ -272,24 +243,19 @@ def _add_mutes(
     def acknowledge(caller: Writer, key: str = named, wanted: Acknowledgement | None = None) -> object:
         """Somebody is on it: only its end is announced."""
         wanted = wanted or Acknowledgement()
-        who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(kept.acknowledge(key, who, wanted.duration, note), noun)
+        by, note = who(daemon, caller, wanted), daemon.redact(wanted.note)
+        return found(kept.acknowledge(key, by, wanted.duration, note), noun)
 
     @router.delete(f"{path}/acknowledgement", response_model=reply, name=f"unacknowledge_{noun}")
     def unacknowledge(caller: Writer, key: str = named) -> object:
-        return _found(kept.unacknowledge(key, caller.name), noun)
+        return found(kept.unacknowledge(key, caller.name), noun)
 
     @router.post(f"{path}/silence", response_model=reply, name=f"silence_{noun}")
     def silence(caller: Writer, wanted: Silence, key: str = named) -> object:
         """Nothing of it is announced for a while, even if it ends and the same trouble returns."""
-        who, note = _who(daemon, caller, wanted), daemon.redact(wanted.note)
-        return _found(kept.silence(key, who, wanted.duration, note), noun)
+        by, note = who(daemon, caller, wanted), daemon.redact(wanted.note)
+        return found(kept.silence(key, by, wanted.duration, note), noun)
 
     @router.delete(f"{path}/silence", response_model=reply, name=f"unsilence_{noun}")
     def unsilence(caller: Writer, key: str = named) -> object:
-        return _found(kept.unsilence(key, caller.name), noun)
-
-
-def _who(daemon: Daemon, caller: Caller, action: _Action) -> str:
-    """Anybody can claim a name, so the credential is recorded beside it."""
-    return f"{daemon.redact(action.by)} ({caller.name})" if action.by else caller.name
+        return found(kept.unsilence(key, caller.name), noun)

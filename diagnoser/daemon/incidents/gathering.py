@@ -13,7 +13,7 @@ from diagnoser.daemon.incidents.case import Case
 from diagnoser.daemon.incidents.severity import worst
 from diagnoser.daemon.lifecycle.transitions import Opening, Transitions
 from diagnoser.domain import Finding, new_id
-from diagnoser.store import incidents, mutes
+from diagnoser.store import feedback, incidents, mutes
 from diagnoser.store.tables import FindingRow, IncidentRow
 from diagnoser.store.views import Earlier, Story
 
@@ -84,11 +84,14 @@ class Cases:
 
     def _open(self, opening: Opening) -> Case:
         finding, now, change = opening.finding, self._change.now, self._change
+        involved = finding.involved
+        fired = (each.starts_at for each in change.run.alerts if each.status == "firing" and each.subject in involved)
         row = IncidentRow(
             id=new_id()[:16],
             cluster=change.settings.cluster_name,
             state="open",
             severity=finding.severity,
+            began_at=min([change.looked_at, *filter(None, fired)]),
             opened_at=opening.row.first_seen,
             lull_seconds=0,
             relies_on=[],
@@ -117,6 +120,8 @@ class Cases:
             case.note(now, "relapsed", finding.summary, **self._links(finding))
         case.row.calm_since = case.row.well_since = case.row.recheck_at = None
         case.note(now, "diagnosed", finding.summary, once=finding.fingerprint, **self._links(finding))
+        if finding.cause != "unknown":
+            case.row.diagnosed_at = case.row.diagnosed_at or now
         row.incident_id = case.row.id
         mutes.copy(case.row, row)
         case.findings.append(row)
@@ -137,7 +142,10 @@ class Cases:
             min(kept.opened_at, gone.opened_at),
             max(kept.lull_seconds, gone.lull_seconds),
         )
+        kept.began_at = kept.began_at and min(kept.began_at, gone.began_at or kept.began_at)
+        kept.diagnosed_at = min(filter(None, (kept.diagnosed_at, gone.diagnosed_at)), default=None)
         kept.calm_since = kept.well_since = None
+        feedback.hand_over(self._session, gone.id, kept.id)
         for row in self._session.scalars(select(FindingRow).where(FindingRow.incident_id == gone.id)).all():
             row.incident_id = kept.id
             mutes.copy(kept, row)

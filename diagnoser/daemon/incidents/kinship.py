@@ -5,14 +5,13 @@ import re
 from datetime import datetime
 
 from diagnoser.domain import Finding, Ref
+from diagnoser.store.likeness import VAGUE_CAUSES, has_same_error, words_of
 
 # Each of these blames something that many workloads share, even where the finding cannot name it.
 _SHARED_CAUSES = (
     *("image.registry_unreachable", "image.rate_limited", "network.ip_exhausted", "admission.webhook_unavailable"),
     *("scheduling.scheduler_down", "scheduling.scale_up_failed", "node.not_ready", "node.runtime_down"),
 )
-# These say little: two outages that have nothing in common may both be one of them.
-_VAGUE_CAUSES = ("unknown", "other", "container.crash", "workload.bad_release", "workload.failing_requests")
 _OF_ONE_CLUSTER = ("node", "scheduling", "cluster")
 _OUTSIDE_HOST = re.compile(r"(?!.*\.(?:svc|local)\b)(?:[\w-]+\.){2,}[a-z]{2,}(?::\d+)?$")
 
@@ -31,7 +30,7 @@ def services_before(finding: Finding) -> set[Ref]:
 
 def culprit(finding: Finding) -> str | None:
     """What the finding blames beyond its own subject, such as a registry."""
-    if finding.cause in _SHARED_CAUSES or (finding.shared and finding.cause not in _VAGUE_CAUSES):
+    if finding.cause in _SHARED_CAUSES or (finding.shared and finding.cause not in VAGUE_CAUSES):
         return f"{finding.cause} {finding.variant} {finding.shared}"
     return None
 
@@ -45,7 +44,7 @@ def common_cause(finding: Finding) -> str | None:
     if finding.shared and (area == "image" or (area == "dependency" and _OUTSIDE_HOST.match(finding.shared))):
         parts = [finding.cause, finding.shared]
     elif subject.namespace and finding.cause not in ("unknown", "other") and area not in _OF_ONE_CLUSTER:
-        parts = [finding.cause, finding.variant or "", str(subject), *sorted(_words(finding.summary))]
+        parts = [finding.cause, finding.variant or "", str(subject), *sorted(words_of(finding.summary))]
     else:
         return None
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
@@ -55,10 +54,4 @@ def is_same_trouble(new: Finding, earlier: Finding, earlier_ended: datetime) -> 
     """For two with one fingerprint. Where it is in doubt they differ, so that somebody is told."""
     if new.change and new.change.at and new.change.at > earlier_ended:
         return False
-    words, earlier_words = _words(new.summary), _words(earlier.summary)
-    return new.cause not in _VAGUE_CAUSES or words <= earlier_words or earlier_words <= words
-
-
-def _words(text: str) -> set[str]:
-    """Without counts, times and generated names."""
-    return {word for word in re.findall(r"[\w-]+", text.lower()) if not re.search(r"\d", word)}
+    return has_same_error(new, earlier)

@@ -14,6 +14,7 @@ from diagnoser.daemon.notices.routing import maintained_until, wants
 from diagnoser.domain import SEVERITIES, Severity, new_id, utc_now
 from diagnoser.settings import Settings
 from diagnoser.settings.daemon import Channel
+from diagnoser.store import feedback
 from diagnoser.store.database import Database, take
 from diagnoser.store.incidents import siblings, view
 from diagnoser.store.tables import FindingRow, IncidentRow, NoticeRow
@@ -98,6 +99,7 @@ def _ready(
             row.announce_at = min(until, now + _WINDOW_CHECK)  # it may spread, or the settings change
         else:
             unheld[row] = incident
+    feedback.attach(session, list(unheld.values()))
     due = {row.id for row in unheld if row.announce_at and row.announce_at <= now}
     return {row: each for row, each in unheld.items() if due & {row.id, *(other.id for other in each.also_in)}}
 

@@ -79,6 +79,8 @@ def _details(incident: Incident) -> list[str]:
     """The most pressing first: a pager cuts the text short."""
     finding = incident.diagnosis
     lines = [f"Cause: {_prose(finding.summary)}"]
+    for each in incident.corrections[:1]:
+        lines.append(_prose(f"Corrected on {each.at:%Y-%m-%d} by {each.by}, for the same signals: {each.words}"))
     if finding.confidence != "high":
         lines.append(f"Confidence: {finding.confidence}{', from a model' if finding.source == 'model' else ''}")
     if incident.impact:

@@ -25,6 +25,7 @@ from diagnoser.tools.sharing import Sharing
 
 if TYPE_CHECKING:
     from diagnoser.store import Store
+    from diagnoser.web.mcp.corrections import SharedFeedback
 
 MOST_CHARACTERS = 20_000
 _MOST_FINDINGS = 10
@@ -69,7 +70,8 @@ class Desk:
             update={"findings": findings[:_MOST_FINDINGS], "evidence": [e for e in evidence if e.id in cited]}
         )
         others = [f"{each.id}: {each.tool} {each.arguments}" for each in evidence if each.id not in cited]
-        more = {"more_findings": len(findings[_MOST_FINDINGS:]), "other_evidence": others}
+        more: Json = {"more_findings": len(findings[_MOST_FINDINGS:]), "other_evidence": others}
+        more["findings"] = self._with_corrections(shown.findings, sharing)
         return self._shared(_plain(shown, "examined", "usage") | more, sharing)
 
     def findings(self, namespace: str, state: Literal["open", "resolved", "all"], limit: int, owner: str) -> Json:
@@ -86,7 +88,8 @@ class Desk:
             run, sharing = self._run("", namespace)
             found = [each for each in run.findings if state != "resolved" and owner in ("", each.owner or NO_OWNER)]
             rest = {"more": len(found) > limit, "run": run.id, "blind_spots": list(map(_plain, run.blind_spots))}
-        items = [_plain(each, "labels", "rivals") for each in found if sharing.allows_finding(each)][:limit]
+        found = [each for each in found if sharing.allows_finding(each)][:limit]
+        items = self._with_corrections(found, sharing, "labels", "rivals")
         return self._shared({"items": items} | rest, sharing, limit)
 
     def incidents(self, namespace: str, state: Literal["open", "all"], limit: int, owner: str) -> Json:
@@ -94,8 +97,11 @@ class Desk:
             return {"items": [], "note": "Only a daemon keeps incidents: connect to its /mcp, or use list_findings."}
         sharing = self._open(namespace)[1]
         page = self._store.incidents.page(state=state, namespace=namespace, owner=owner, limit=limit)
+        said = self._feedback(self._store, sharing)
         items = [
             _plain(incident, "diagnosis", "labels", "members", "alerts", "timeline", "similar")
+            | {"feedback": next(iter(said.of(filter(None, [incident.feedback]))), None)}
+            | {"corrections": said.of(incident.corrections)}
             | {"summary": incident.diagnosis.summary, "alerts": [alert.name for alert in incident.alerts]}
             | {"timeline": list(map(_plain, incident.timeline[-_LAST_EVENTS:]))}
             for incident in page.items
@@ -126,6 +132,17 @@ class Desk:
         text = sharing.lines(self.redact(text))
         cut = f"\n[{len(text) - MOST_CHARACTERS} characters left out; ask for less]" if text[MOST_CHARACTERS:] else ""
         return text[:MOST_CHARACTERS] + cut
+
+    def _with_corrections(self, findings: Sequence[Finding], sharing: Sharing, *without: str) -> list[Json]:
+        if not (store := self._store):
+            return [_plain(each, *without) for each in findings]
+        said, corrections_of = self._feedback(store, sharing), store.feedback.corrections_of
+        return [_plain(each, *without) | {"corrections": said.of(corrections_of(each))} for each in findings]
+
+    def _feedback(self, store: "Store", sharing: Sharing) -> "SharedFeedback":
+        from diagnoser.web.mcp.corrections import SharedFeedback  # only a daemon loads the database's libraries
+
+        return SharedFeedback(store, self._settings, sharing)
 
     def _open(self, namespace: str, *said: str) -> tuple[Context, Sharing]:
         journal = self._store.journal if self._store else None

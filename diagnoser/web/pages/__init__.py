@@ -4,12 +4,12 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from diagnoser.daemon.service import Daemon
-from diagnoser.web.pages import changes, clusters, findings, incidents, responding, runs, sign_in
+from diagnoser.web.pages import changes, clusters, feedback, findings, incidents, responding, runs, sign_in
 from diagnoser.web.pages.rendering import STATIC, templates
 from diagnoser.web.pages.routing import no_such_page
 from diagnoser.web.pages.sessions import Sessions
 
-ROUTERS = [each.router for each in (incidents, findings, responding, clusters, changes, runs, sign_in)]
+ROUTERS = [each.router for each in (incidents, findings, responding, feedback, clusters, changes, runs, sign_in)]
 
 
 def install(app: FastAPI, daemon: Daemon) -> None:

@@ -36,6 +36,7 @@ def show_finding(request: Request, daemon: TheDaemon, fingerprint: str, run: Tex
         "finding.html",
         tracked=tracked,
         is_past=bool(as_then and tracked),
+        corrections=daemon.store.feedback.corrections_of(finding),
         history=daemon.store.findings.history(fingerprint),
         **diagnosis_shown(daemon, finding, tracked.run if tracked and not as_then else run, cluster),
     )

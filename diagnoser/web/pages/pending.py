@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import BaseModel, Field, ValidationError
 
 _ACTION = r"^(ask|(incidents|findings)/[0-9a-f]+/[a-z]+)$"
-_FIELDS = ("question", "namespace", "cluster", "follows", "duration", "note", "replaces")
+_FIELDS = ("question", "namespace", "cluster", "follows", "duration", "note", "replaces", "finding", "cause", "subject")
 
 
 class Pending(BaseModel):

@@ -15,7 +15,7 @@ const served = new Map(all("[data-live]").map((region) => [region.id, region.inn
 function isInUse(region) {
   const selection = getSelection();
   const selected = !selection.isCollapsed && region.contains(selection.anchorNode);
-  const typedIn = all("input:not([type=hidden])", region).some((input) => input.value);
+  const typedIn = all("input:not([type=hidden])", region).some((input) => input.value !== input.defaultValue);
   return selected || typedIn || (region.matches("select") && region.matches(":focus"));
 }
 
