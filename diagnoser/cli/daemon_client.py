@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from diagnoser.cli.options import Format
 from diagnoser.errors import UsageError
 from diagnoser.escaping import markdown_table
+from diagnoser.phrases import listed
 from diagnoser.settings import Settings
+
+if TYPE_CHECKING:
+    from diagnoser.daemon.outlook import ClusterStatus
 
 Url = Annotated[str | None, typer.Option("--url", help="The daemon. Default: public_url, or http://127.0.0.1:8080.")]
 DaemonUrl = Annotated[
@@ -57,17 +61,32 @@ def fetch(settings: Settings, url: str | None, path: str, post: object = None, *
     return body
 
 
+def clusters_of(settings: Settings, url: str | None, cluster: str | None) -> list["ClusterStatus"]:
+    """Those that the daemon shows, or the named one. A misspelt name must not pass for a cluster with no findings."""
+    from diagnoser.daemon.outlook import ClusterStatus
+
+    shown = {each["name"]: ClusterStatus.model_validate(each) for each in fetch(settings, url, "clusters")["items"]}
+    if cluster and cluster not in shown:
+        raise UsageError(f"the daemon has no cluster {cluster!r}, only {listed(sorted(shown), 50)}")
+    return [shown[cluster]] if cluster else list(shown.values())
+
+
 def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], output: Format) -> None:
-    """The first column is an id, which is never cut, so that it can be pasted."""
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[str]], output: Format, clusters: Sequence[str] = ()
+) -> None:
+    """The first column is an id, which is never cut, so that it can be pasted. `clusters` gives each row's."""
     from rich.console import Console
     from rich.table import Table
 
     from diagnoser.cli.render import plain
 
+    if clusters:
+        headings = (headings[0], "CLUSTER", *headings[1:])
+        rows = [(row[0], cluster, *row[1:]) for row, cluster in zip(rows, clusters, strict=True)]
     if output is Format.markdown:
         print(markdown_table(headings, rows))
         return

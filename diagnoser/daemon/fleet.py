@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from diagnoser.cluster.connect import connect
-from diagnoser.cluster.reader import Origin, Reader
+from diagnoser.cluster.reader import Reader
 from diagnoser.daemon.rechecks import Rechecks
 from diagnoser.daemon.schedules import Schedules, listed_checks
 from diagnoser.domain import utc_now
@@ -104,16 +104,11 @@ def connect_all(settings: Settings) -> dict[str, Reader]:
     readers = {}
     for name, own in settings.by_cluster().items():
         try:
-            readers[name] = reader = connect(own)
+            readers[name] = connect(own)
         except DiagnoserError as error:
             if settings.clusters:
                 raise UsageError(f"clusters.{name}: {error}") from None
             raise
-        if settings.clusters and not own.snapshot:
-            from diagnoser.cluster.live.kubeconfig import is_in_pod
-
-            if is_in_pod():  # nobody who pastes a command has the pod's files
-                reader.origin = Origin(reader.origin.context)
     return readers
 
 

@@ -67,15 +67,31 @@ def confirm(database: Database, reader: Reader, settings: Settings) -> None:
         _inherit(database.of(), settings, seen)
     elif known.is_same(seen):
         seen = Identity(uid=seen.uid or known.uid, marks=known.marks | seen.marks, recorded=known.recorded)
-    elif settings.replaces_cluster != f"cluster-{known.name}":
+    else:
+        _refuse_unless_replaced(database, known, settings)
+    if seen != known:
+        with database.write("values") as session:
+            values.put(session, _KEY, seen.model_dump_json())
+
+
+def known_clusters(database: Database) -> dict[str, Identity]:
+    with database.read() as session:
+        return values.of_each(session, _KEY, Identity)
+
+
+def compare(database: Database, known: Identity, reader: Reader, settings: Settings) -> None:
+    """Raises where `confirm` would, and writes nothing."""
+    if not known.is_same(_identity(reader, settings)):
+        _refuse_unless_replaced(database, known, settings)
+
+
+def _refuse_unless_replaced(database: Database, known: Identity, settings: Settings) -> None:
+    if settings.replaces_cluster != f"cluster-{known.name}":
         raise AnotherCluster(
             f"{database.name} holds the history of another cluster under the name {settings.cluster_name}. Give this "
             "one a cluster_name of its own; or, if it has taken the other's place, set "
             f"replaces_cluster: cluster-{known.name}"
         )
-    if seen != known:
-        with database.write("values") as session:
-            values.put(session, _KEY, seen.model_dump_json())
 
 
 def _inherit(database: Database, settings: Settings, seen: Identity) -> None:

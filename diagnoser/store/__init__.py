@@ -1,7 +1,5 @@
 """The daemon's memory, in SQLite or PostgreSQL. Whatever touches the database may raise `DatabaseError`."""
 
-from contextlib import closing
-
 from diagnoser.settings import Settings
 from diagnoser.store.database import Database, database_url
 from diagnoser.store.feedback import Feedbacks
@@ -10,10 +8,7 @@ from diagnoser.store.incidents import Incidents
 from diagnoser.store.journal import StoredJournal
 from diagnoser.store.queue import OnQueued, Queue
 from diagnoser.store.runs import Runs
-from diagnoser.store.schema import revision_of
-from diagnoser.store.space import check_writable
 from diagnoser.store.values import Values
-from diagnoser.store.views import TurnedAway
 
 
 class Store:
@@ -33,18 +28,3 @@ class Store:
 
     def of(self, *clusters: str) -> "Store":
         return Store(self._settings, self.database.of(*clusters), lambda *given: self.queue.on_queued(*given))
-
-
-def check_database(settings: Settings) -> str:
-    """Connects, and says to what. Raises a DiagnoserError that says why it could not be used."""
-    with closing(Database(database_url(settings))) as database:
-        check_writable(database)
-    return database.name
-
-
-def alerts_turned_away(settings: Settings) -> list[TurnedAway]:
-    with closing(Database(database_url(settings))) as database:
-        with database.read() as session:
-            if revision_of(session) is None:
-                return []
-        return Values(database).turned_away()

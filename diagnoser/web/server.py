@@ -23,8 +23,9 @@ from diagnoser.daemon.service import Daemon, refuse_unworkable
 from diagnoser.engine.loop import diagnose
 from diagnoser.errors import ClusterError, DiagnoserError, UsageError
 from diagnoser.settings import Settings
-from diagnoser.store import Store, check_database
-from diagnoser.store.database import DatabaseError
+from diagnoser.store import Store
+from diagnoser.store.database import DatabaseError, database_url
+from diagnoser.store.fitness import check_fitness
 from diagnoser.web.app import create_app
 
 # A transaction needs the interpreter back after each of its dozens of system calls, and holds its lock meanwhile. At
@@ -60,7 +61,7 @@ class _Server(uvicorn.Server):
             settings = load()
             refuse_unworkable(settings)
             connect_all(settings)
-            check_database(settings)
+            check_fitness(database_url(settings))
             _refuse_another_cluster(settings)
         except DiagnoserError as error:
             log.error("The settings were not reloaded, and the old ones hold: %s", error)

@@ -3,14 +3,15 @@ from urllib.parse import quote
 
 import typer
 
-from diagnoser.cli.daemon_client import Limit, Url, fetch, local_time, print_table
-from diagnoser.cli.options import Config, Format, Output
+from diagnoser.cli.daemon_client import Limit, Url, clusters_of, fetch, local_time, print_table
+from diagnoser.cli.options import Cluster, Config, Format, Output
 
 
 def command(
     run_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this run in full.")] = None,
     status: Annotated[str | None, typer.Option(help="queued, running, done or failed.")] = None,
     trigger: Annotated[str | None, typer.Option(help="api, schedule, alert or watch.")] = None,
+    cluster: Cluster = None,
     limit: Limit = 20,
     url: Url = None,
     config: Config = None,
@@ -29,12 +30,13 @@ def command(
             run.answer = f"The run is {run.status}."
         print_run(run, output)
         return
-    reply = fetch(
-        settings, url, "runs", limit=limit, status=status and status.lower(), trigger=trigger and trigger.lower()
-    )
+    is_fleet = len(clusters_of(settings, url, cluster)) > 1
+    filters = {"cluster": cluster, "status": status and status.lower(), "trigger": trigger and trigger.lower()}
+    reply = fetch(settings, url, "runs", limit=limit, **filters)
     if output is Format.json:
         print_json(reply)
         return
+    runs = Page[RunSummary].model_validate(reply).items
     rows = [
         (
             run.id,
@@ -44,6 +46,7 @@ def command(
             str(run.finding_count),
             run.objective or run.question or "",
         )
-        for run in Page[RunSummary].model_validate(reply).items
+        for run in runs
     ]
-    print_table(("ID", "CREATED", "TRIGGER", "STATUS", "FINDINGS", "OBJECTIVE"), rows, output)
+    whose = [run.cluster for run in runs] if is_fleet else []
+    print_table(("ID", "CREATED", "TRIGGER", "STATUS", "FINDINGS", "OBJECTIVE"), rows, output, whose)

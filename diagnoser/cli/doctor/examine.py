@@ -45,7 +45,7 @@ def _checks(settings: Settings, clusters: dict[str, Settings], notify: bool) -> 
         yield _Check("cluster", partial(check_cluster, own), cluster)
         yield _Check("tools", partial(services.check_outside_tools, own, _CLUSTER_TOOLS - inherited), cluster)
     yield _Check("tools", partial(services.check_outside_tools, settings, shared_tools))
-    yield _Check("database", partial(check_storage, settings))
+    yield _Check("database", partial(check_storage, settings, clusters))
     yield _Check("model", partial(services.check_model, settings))
     yield _Check("notices", partial(services.check_notices, settings, notify))
 

@@ -122,7 +122,7 @@ def test_an_alert_that_is_turned_away_shows_on_the_page_for_a_day(make_rig):
     [refusal] = client.get("/api/v1/status").json()["turned_away"]
     assert (refusal["count"], refusal["example"]) == (1, 'Slow with cluster="prod-eu"')
     assert "1 alert turned away" in client.get("/").text
-    [_, warning] = check_storage(rig.settings)
+    [_, warning] = check_storage(rig.settings, {})
     assert warning.status == "warning" and "prod-eu" in warning.detail
     rig.wait(hours=25)
     assert "turned away" not in client.get("/").text

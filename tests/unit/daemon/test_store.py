@@ -10,8 +10,9 @@ from diagnoser.daemon.service import Daemon
 from diagnoser.domain import Evidence, JournalEntry, Step
 from diagnoser.errors import DiagnoserError, UsageError
 from diagnoser.settings import Settings
-from diagnoser.store import Store, check_database, retention, space
+from diagnoser.store import Store, retention, space
 from diagnoser.store.database import database_url as url_of
+from diagnoser.store.fitness import check_fitness
 from diagnoser.store.queue import MAX_ATTEMPTS
 from diagnoser.store.schema import alembic_config, migrate
 from tests.support.daemon import eventually
@@ -52,7 +53,7 @@ def test_a_bad_database_says_which_and_why_but_not_its_password(tmp_path):
             (f"sqlite:///{tmp_path}/notes.txt/a.db", "can be written"),
         ]:
             with pytest.raises(DiagnoserError, match=complaint) as error:
-                check_database(Settings(database_url=url))
+                check_fitness(url_of(Settings(database_url=url)))
             assert "hunter2" not in str(error.value)
 
 

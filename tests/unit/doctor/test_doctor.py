@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from diagnoser.cli import build_app
 from diagnoser.cluster.kinds import BUILT_IN, Kind
 from tests.support.api_server import ApiServer, pod
+from tests.support.daemon import eventually, serving_daemon
 from tests.support.model_server import Http, ModelServer, call
 from tests.support.outside import dead_port, free_port, serving
 from tests.support.released import released_sqlite
@@ -272,3 +273,18 @@ def test_a_fleet_has_each_cluster_checked_and_what_they_share_once(invoke, api, 
     assert {check["cluster"] for check in json.loads(narrowed.stdout)["checks"]} == {None, "eu"}
     assert ["failed", "gone", "cluster", "API:"] in [line.split()[:4] for line in text.splitlines()]
     assert "Clusters with a failure: us, gone." in text
+
+
+def test_a_name_that_the_database_knows_for_another_cluster_fails(doctor, api, tmp_path):
+    recorded, live = {"snapshot": str(RECORDING)}, {"kubeconfig": api.kubeconfig(tmp_path), "watch": False}
+    stored = {"database_url": f"sqlite:///{tmp_path}/daemon.db"}
+    with serving_daemon(tmp_path, cluster_name="eu") as (_, client):
+        eventually(lambda: client.get("/api/v1/findings").json()["items"], "the first scan")
+
+    assert doctor(clusters={"eu": recorded, "us": live}, **stored)[0] == 0
+    status, checks = doctor(clusters={"eu": live, "us": recorded}, **stored)
+    assert (status, named(checks, "failed"), checks["identity"]["cluster"]) == (1, {"identity"}, "eu")
+
+    replaced = checks["identity"]["detail"].rpartition(" ")[2]
+    assert doctor(cluster_name="eu", replaces_cluster=replaced, **live, **stored)[0] == 0
+    assert doctor(cluster_name="eu", **live, **stored)[0] == 1, "the doctor itself replaces nothing"
