@@ -94,6 +94,17 @@ def test_it_stays_with_the_cause_that_was_judged(rig, api):
     assert rig.incident(second).diagnosis.cause == "config.missing_env"
 
 
+def test_it_follows_its_incident_into_another(rig, api):
+    older = opened(rig, cause := finding(subject=deployment("db")))
+    rig.scan(cause, victim := finding("container.crash"))
+    judge(api, newer := rig.incident(victim).id)
+    rig.scan(finding(subject=deployment("db"), victims=[deployment()]))
+    assert rig.store.incidents.get(newer).merged_into == older
+    assert rig.store.incidents.get(older).feedback.diagnosis.cause == "container.crash"
+    judge(api, newer, verdict="right")
+    assert gauge(rig, "feedback") == {"image.not_found default right": 1, "image.not_found default wrong": 0}
+
+
 def test_a_correction_outlives_its_incident_and_is_shown_when_the_same_signals_return(rig, api):
     first = opened(rig, found := finding())
     judge(api, first)
