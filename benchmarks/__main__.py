@@ -5,6 +5,7 @@ from benchmarks import (
     big_cluster,
     big_webhooks,
     daemon_memory,
+    fleet,
     mass_outage,
     one_fault,
     store_growth,
@@ -13,6 +14,7 @@ from benchmarks import (
 )
 from benchmarks.table import print_table
 
-ALL = (big_cluster, mass_outage, one_fault, alerts, big_webhooks, daemon_memory, stored_runs, store_growth, telemetry)
+RUNS = (big_cluster, mass_outage, one_fault, telemetry)
+DAEMON = (alerts, big_webhooks, daemon_memory, stored_runs, store_growth, fleet)
 
-print_table(row for each in ALL for row in each.measure())
+print_table(row for each in (*RUNS, *DAEMON) for row in each.measure())

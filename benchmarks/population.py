@@ -12,7 +12,6 @@ WORKLOADS_PER_NAMESPACE = 50
 BROKEN_ONE_IN = 100
 NODES = 100
 
-_PATHS = {"Deployment": "/apis/apps/v1", "ReplicaSet": "/apis/apps/v1"}
 _THEN = (datetime.now(UTC) - timedelta(hours=3)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -24,17 +23,23 @@ def is_broken(number: int) -> bool:
     return number % BROKEN_ONE_IN == 7
 
 
+def api_version(kind: str) -> str:
+    return "apps/v1" if kind in ("Deployment", "ReplicaSet") else "v1"
+
+
 class Population:
-    def __init__(self) -> None:
+    def __init__(self, kubeconfig: object = None, nodes: int = NODES) -> None:
         settings = client.Configuration()
-        config.load_kube_config(os.environ["DIAGNOSER_TEST_KUBECONFIG"], client_configuration=settings)
+        config.load_kube_config(
+            str(kubeconfig or os.environ["DIAGNOSER_TEST_KUBECONFIG"]), client_configuration=settings
+        )
         settings.connection_pool_maxsize = 8
         self._pool, self._host = client.ApiClient(settings).rest_client.pool_manager, settings.host
-        self.workloads = 0
+        self.workloads, self.nodes = 0, nodes
 
     def grow_to(self, pods: int) -> None:
         numbers = range(self.workloads, pods // PODS_PER_WORKLOAD)
-        for number in range(0 if self.workloads else NODES):
+        for number in range(0 if self.workloads else self.nodes):
             self._create("Node", "", f"node-{number}", status=_node_status())
         for namespace in dict.fromkeys(place_of(number)[0] for number in numbers):
             self._create("Namespace", "", namespace)
@@ -61,7 +66,7 @@ class Population:
                 namespace,
                 f"{name}-6d4b75cb6d-{serial:05x}",
                 template["metadata"] | _owned_by(replica_set),
-                spec=template["spec"] | {"nodeName": f"node-{serial % NODES}"},
+                spec=template["spec"] | {"nodeName": f"node-{serial % self.nodes}"},
                 status=_pod_status(number, serial, template["spec"]["containers"][0]["image"]),
             )
             if is_broken(number) or replica == 0:
@@ -79,7 +84,8 @@ class Population:
 
     def _create(self, kind, namespace, name, metadata=None, status=None, **fields) -> dict:
         within = f"/namespaces/{namespace}" if namespace else ""
-        path = f"{self._host}{_PATHS.get(kind, '/api/v1')}{within}/{kind.lower()}s"
+        version = api_version(kind)
+        path = f"{self._host}/{'apis' if '/' in version else 'api'}/{version}{within}/{kind.lower()}s"
         made = self._send("POST", path, {"metadata": {"name": name, **(metadata or {})}, **fields})
         return self._send("PUT", f"{path}/{name}/status", made | {"status": status}) if status else made
 

@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
 
 def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diagnose: Diagnose) -> Outcome:
     run, asked = claim.run, list(claim.run.subjects)
+    _redact_again(run, reader.redactor.text)
     earlier = store.runs.before(run.id) if run.question else ()
     read: list[Context] = []
 
@@ -61,7 +62,6 @@ def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diag
         # The engine leaves out a subject that is gone, but it did look for it.
         run.examined = list(dict.fromkeys([*run.examined, *asked]))
         sequel = _sequel(run, known, suspects, reader, settings)
-        _redact_again(run, reader.redactor.text)
         note_shared_namespaces(store.database, reader, settings)
     except ClusterError as error:
         return Outcome(unreadable=_fail(run, "cluster", reader.redactor.text(str(error))))
@@ -88,7 +88,9 @@ def _redact_again(run: Run, redact: Callable[[str], str]) -> None:
     redact = cache(redact)
     run.question = run.question and redact(run.question)
     for alert in run.alerts:
-        alert.annotations = {key: redact(value) for key, value in alert.annotations.items()}
+        alert.generator_url = redact(alert.generator_url)
+        for pairs in (alert.labels, alert.annotations):
+            pairs.update({key: redact(value) for key, value in pairs.items()})
 
 
 def _sequel(run: Run, known: list[Missing], suspects: Collection[Ref], reader: Reader, settings: Settings) -> Sequel:

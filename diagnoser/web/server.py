@@ -3,12 +3,13 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from types import FrameType
 
@@ -100,6 +101,7 @@ def serve(
     server = _Server(config, daemon, load)
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped
         signal.signal(number, server.handle_exit)
+    _allow_all_open_files()
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # the collector never again walks what the imports made, so the processes keep sharing it
     os.register_at_fork(after_in_child=listener.close)
@@ -145,6 +147,13 @@ def _refuse_another_cluster(settings: Settings, readers: Mapping[str, Reader] | 
             raise
         except (ClusterError, DatabaseError):
             return
+
+
+def _allow_all_open_files() -> None:
+    """Each watched kind of each cluster holds a connection, and the usual soft limit is 1,024."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):  # a system may refuse its own "unlimited"
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -126,7 +126,7 @@ def test_sigkill_at_random_moments(tmp_path, shop, request, kind):
 
 def test_a_postgresql_restart(tmp_path, shop, postgres):
     with Siege(tmp_path, shop, postgres.new_database(), replicas=2) as siege:
-        for seconds in (1, 35):  # the second outlasts a run's lease
+        for seconds in (1, 35):  # the second outlasts the time after which a worker counts as dead
             siege.wait_for_more_alerts()
             postgres.crash()
             time.sleep(seconds)
@@ -137,22 +137,13 @@ def test_a_postgresql_restart(tmp_path, shop, postgres):
         siege.check(siege.daemons[1])
 
 
-def kill_in_a_run(daemon):
-    """Or just after it, if the run is quick."""
-    started, deadline = daemon.log.read_text().count("Started a run"), time.monotonic() + 120
-    while daemon.log.read_text().count("Started a run") == started:
-        assert time.monotonic() < deadline, "this replica gets no work"
-        time.sleep(0.005)
-    daemon.kill()
-
-
 def test_the_loss_of_one_of_two_replicas(tmp_path, shop, postgres):
     with Siege(tmp_path, shop, postgres.new_database(), replicas=2) as siege:
         lost, survivor = siege.daemons
         siege.wait_for_more_alerts()
         orphans = []
         while not orphans:  # until it dies in the middle of a run
-            kill_in_a_run(lost)
+            lost.kill_in_a_run()
             orphans = [run for run in survivor.items("runs", status="running") if run["id"] in lost.log.read_text()]
             if not orphans:
                 lost.start()

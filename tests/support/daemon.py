@@ -126,6 +126,18 @@ class DaemonProcess:
         self.process.kill()
         self.process.wait()
 
+    def kill_in_a_run(self, having=""):
+        """Or just after it, if the run is quick. `having` is a part of the line that tells of its start."""
+
+        def starts():
+            return sum('"Started ' in line and having in line for line in self.log.read_text().splitlines())
+
+        before, deadline = starts(), time.monotonic() + 120
+        while starts() == before:
+            assert time.monotonic() < deadline, "this replica gets no work"
+            time.sleep(0.005)
+        self.kill()
+
     def terminate(self):
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(60)

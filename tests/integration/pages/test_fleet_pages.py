@@ -46,6 +46,7 @@ def test_from_the_overview_to_one_clusters_command_and_a_question_about_it(url):
         page.locator("[data-cluster=edge] a").click()
         expect(page.locator("#list a.row")).to_contain_text(["container.bad_command"])
         page.get_by_label("Cluster", exact=True).select_option("down")
+        page.get_by_role("button", name="Filter").click()
         expect(page.get_by_role("heading", name="Could not look")).to_be_visible()
 
         page.goto(url)
