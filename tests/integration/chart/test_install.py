@@ -11,7 +11,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from tests.support.chart import CHART, ROOT
+from tests.support.chart import CHART, ROOT, secret
 from tests.support.daemon import finished, samples
 from tests.support.outside import free_port
 from tests.support.scenarios import Lab
@@ -199,3 +199,33 @@ def test_limited_to_a_namespace_it_diagnoses_there_and_lists_its_blind_spots(lab
         assert "Pod" not in {spot["what"] for spot in run["blind_spots"]}
         assert "Node" in {series.labels["what"] for series in metric}
         assert lab.attempt("kubectl", "auth", "can-i", "list", "pods", "-n", own, account).stdout.strip() == "no"
+
+
+def test_a_hub_reads_through_kubeconfigs_in_secrets_and_has_no_token_of_its_own(lab, tag, namespaces, tmp_path):
+    own, shop = namespaces
+    break_workload(lab, shop)
+    kubectl, grants, kubeconfig = ("kubectl", f"--namespace={own}"), tmp_path / "grants.yaml", tmp_path / "kubeconfig"
+    parts = [f"--show-only=templates/{name}.yaml" for name in ("serviceaccount", "rbac")]
+    grants.write_text(lab.run("helm", "template", "diagnoser-away", CHART, f"--namespace={own}", *parts))
+    config = json.loads(lab.run("kubectl", "config", "view", "--minify", "--flatten", "--output=json"))
+    address = lab.run("kubectl", "get", "service/kubernetes", "-n", "default", "--output=jsonpath={.spec.clusterIP}")
+    config["clusters"][0]["cluster"]["server"] = f"https://{address}"
+    clusters = {name: {"kubeconfig": secret(name, "kubeconfig")} for name in ("away", "expired")}
+    settings = {"clusters": clusters, "namespaces": [shop], "auth": {"token": tag * 4}}
+    lab.run(*kubectl, "apply", f"--filename={grants}")
+    try:
+        tokens = {"away": lab.run(*kubectl, "create", "token", "diagnoser-away").strip(), "expired": "expired"}
+        for name, token in tokens.items():
+            config["users"][0]["user"] = {"token": token}
+            kubeconfig.write_text(json.dumps(config))
+            lab.run(*kubectl, "create", "secret", "generic", name, f"--from-file={kubeconfig}")
+        hub = installed(lab, "diagnoser-hub", own, tag, settings=settings, persistence={"enabled": False})
+        with hub as release, release.client(tag * 4) as client:
+            finding = finding_in(client, shop)
+            states = {each["name"]: each["state"] for each in client.get("/api/v1/clusters").json()["items"]}
+
+            assert (finding["cluster"], states) == ("away", {"away": "hurt", "expired": "unseen"})
+            assert finding["fixes"][0]["command"].startswith(f"kubectl --context away -n {shop} ")
+            assert "kubernetes.io/serviceaccount" not in release.in_pod("cat", "/proc/mounts")
+    finally:
+        lab.run(*kubectl, "delete", f"--filename={grants}")
