@@ -15,6 +15,7 @@ from benchmarks.measuring import LAB
 from benchmarks.population import Population, api_version
 from benchmarks.table import Row, print_table
 from tests.support.api_server import ApiServer
+from tests.support.certificates import issue, server_context, trusting
 from tests.support.daemon import DaemonProcess, eventually
 from tests.support.fleet_lab import ordeal
 from tests.support.postgres import Postgres
@@ -44,14 +45,16 @@ class _Simulated(Population):
 
 @contextmanager
 def _simulated(folder: Path, clusters: int, pods: int, delay: float = 0) -> Iterator[dict]:
-    """The setting `clusters`. The servers have a process of their own, and speak plain HTTP."""
+    """The setting `clusters`. The servers have a process of their own."""
 
     def serve() -> None:
+        authority = issue("clusters")
         for number in range(clusters):
             api = _Simulated(pods).api
             api.before_reply = lambda request: time.sleep(delay)
+            api.tls = server_context(authority, folder)
             api.start()
-            api.kubeconfig(folder, name=f"cluster-{number}")
+            api.kubeconfig(folder, name=f"cluster-{number}", cluster=trusting(authority))
         ready.set()
         time.sleep(3600)
 

@@ -59,6 +59,7 @@ def attempt(claim: Claim, store: Store, reader: Reader, settings: Settings, diag
             remembered = (store.journal, store.values, store.values, past_findings, earlier, suspects)
             hooks = Hooks(progress, *remembered, spells_of=store.findings.spells, on_done=read.append)
             diagnose(run, reader, settings, hooks)
+        store.findings.refingerprint(run.findings)
         # The engine leaves out a subject that is gone, but it did look for it.
         run.examined = list(dict.fromkeys([*run.examined, *asked]))
         sequel = _sequel(run, known, suspects, reader, settings)

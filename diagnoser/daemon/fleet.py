@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from itertools import permutations
 
 from diagnoser.cluster.connect import connect
 from diagnoser.cluster.reader import Reader
@@ -29,6 +30,8 @@ class Cluster:
         self.reader = reader
         self.schedules = Schedules(settings, self.store, reader.redactor, delay)
         self.rechecks = Rechecks(settings, self.store)
+        self.dead_man_peers: list[str] = []
+        """The others that have its `dead_man_url`."""
         self.profile = Profile(
             namespaces=settings.namespaces,
             checks=listed_checks(settings, reader.redactor),
@@ -44,6 +47,9 @@ class Fleet:
             name: Cluster(own, store, readers[name], position * STAGGER)
             for position, (name, own) in enumerate(settings.by_cluster().items())
         }
+        for cluster, other in permutations(self.worked.values(), 2):
+            if cluster.settings.dead_man_url and cluster.settings.dead_man_url == other.settings.dead_man_url:
+                cluster.dead_man_peers.append(other.name)
         names = list(self.worked)
         self.home = names[0] if len(names) == 1 else settings.cluster_name if settings.cluster_name in names else None
         """The one that is meant where none is named."""
@@ -60,15 +66,23 @@ class Fleet:
     def is_lone(self) -> bool:
         return not (self._settings.clusters or self.others)
 
+    @property
+    def works_beside_others(self) -> bool:
+        """Unlike `is_lone`, it does not count those that are only history."""
+        return bool(self._settings.clusters) or any(member.is_tended for member in self.others.values())
+
+    def is_worked(self, name: str) -> bool:
+        return name in self.worked or (name in self.others and self.others[name].is_tended)
+
     def profile(self, name: str) -> Profile | None:
         member = self.worked.get(name) or self.others.get(name)
         return member.profile if member else None
 
     def settings_of(self, name: str) -> Settings:
-        """For another daemon's cluster, as much as is known here."""
+        """For another daemon's cluster, or a forgotten one, as much as is known here."""
         if own := self.worked.get(name):
             return own.settings
-        known = {"cluster_name": name, "namespaces": self.others[name].profile.namespaces, "clusters": {}}
+        known = {"cluster_name": name, "namespaces": (self.profile(name) or Profile()).namespaces, "clusters": {}}
         return self._settings.model_copy(update=known)
 
     def tend(self) -> None:
@@ -80,7 +94,7 @@ class Fleet:
     def refresh(self) -> None:
         with self._store.database.read() as session:
             self.others = {name: each for name, each in clusters.members(session).items() if name not in self.worked}
-        if self._settings.clusters or any(member.is_tended for member in self.others.values()):
+        if self.works_beside_others:
             for cluster in self.worked.values():
                 name_context(cluster.reader, cluster.name)
 

@@ -4,7 +4,7 @@ from sqlalchemy import select, update
 
 from diagnoser.daemon.incidents.ending import close_open
 from diagnoser.daemon.service import Daemon
-from diagnoser.domain import Run, utc_now
+from diagnoser.domain import utc_now
 from diagnoser.errors import UsageError
 from diagnoser.store import clusters, runs
 from diagnoser.store.tables import IncidentRow, NoticeRow, RunRow
@@ -21,8 +21,7 @@ def forget(daemon: Daemon, name: str, by: str) -> bool:
         for incident in session.scalars(select(IncidentRow).where(IncidentRow.state == "open")).all():
             close_open(session, daemon.settings, incident, by, "its cluster is no longer followed.")
         for row in session.scalars(select(RunRow).where(RunRow.status.in_(runs.UNFINISHED))).all():
-            ending = {"status": "failed", "finished_at": utc_now(), "answer": "Its cluster is no longer followed."}
-            runs.write_head(row, Run.model_validate_json(row.document).model_copy(update=ending))
+            runs.amend(row, status="failed", finished_at=utc_now(), answer="Its cluster is no longer followed.")
         unsent = update(NoticeRow).where(NoticeRow.sent_at.is_(None))
         session.execute(unsent.values(cluster=next(iter(daemon.clusters))))  # a daemon sends only its own clusters'
         clusters.remove(session, name)

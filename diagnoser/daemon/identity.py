@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from pydantic import BaseModel
+from sqlalchemy.orm import Session
 
 from diagnoser.cluster.kinds import BUILT_IN
 from diagnoser.cluster.objects import Obj
@@ -97,22 +98,30 @@ def _refuse_unless_replaced(database: Database, known: Identity, settings: Setti
 def _inherit(database: Database, settings: Settings, seen: Identity) -> None:
     """A cluster that has been renamed keeps its history."""
     name = settings.cluster_name
-    with database.write("findings", "queue", "notices", "values") as session:
-        members, identities = clusters.members(session), values.of_each(session, _KEY, Identity)
-        if name in identities or (ours := members.pop(name, None)) is None:
-            return
-        for old, member in members.items():
-            # SQLite has one daemon, which tends all its clusters at once.
-            is_left = member.tended_at != ours.tended_at if database.file else not member.is_tended
-            is_upgraded = member.tended_at is None
-            if known := identities.get(old):
-                is_it = known.is_surely(seen) and (is_upgraded or member.profile.namespaces == settings.namespaces)
-            else:
-                is_it = is_upgraded and len(members) == 1  # a database of one cluster, which it never came to know
-            if is_left and is_it:
+    with database.read() as session:
+        old = _earlier_name(session, settings, seen, has_one_daemon=bool(database.file))
+    if old:
+        with database.of(old, name).write("findings", "notices", "queue", "values") as session:
+            if old in clusters.members(session):  # else another run was first
                 clusters.rename(session, old, name)
                 log.info("The cluster %s was %s, and takes over its history.", name, old)
-                return
+
+
+def _earlier_name(session: Session, settings: Settings, seen: Identity, *, has_one_daemon: bool) -> str | None:
+    members, identities = clusters.members(session), values.of_each(session, _KEY, Identity)
+    if settings.cluster_name in identities or (ours := members.pop(settings.cluster_name, None)) is None:
+        return None
+    for old, member in members.items():
+        # One daemon tends all its clusters at once.
+        is_left = member.tended_at != ours.tended_at if has_one_daemon else not member.is_tended
+        is_upgraded = member.tended_at is None
+        if known := identities.get(old):
+            is_it = known.is_surely(seen) and (is_upgraded or member.profile.namespaces == settings.namespaces)
+        else:  # nothing proves it, but this daemon's own file was of one cluster, and it still works only one
+            is_it = has_one_daemon and is_upgraded and len(members) == 1
+        if is_left and is_it:
+            return old
+    return None
 
 
 def _identity(reader: Reader, settings: Settings) -> Identity:

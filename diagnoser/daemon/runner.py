@@ -14,6 +14,7 @@ from diagnoser.daemon import narration
 from diagnoser.daemon.alerts.coalescing import enqueue
 from diagnoser.daemon.attempt import Diagnose, Outcome, attempt
 from diagnoser.daemon.feedback.keeping import keep_recordings
+from diagnoser.daemon.fleet import Cluster
 from diagnoser.daemon.incidents.ending import lose_sight
 from diagnoser.daemon.incidents.tending import tend
 from diagnoser.daemon.lifecycle import sight
@@ -23,8 +24,7 @@ from diagnoser.daemon.lifecycle.transitions import Transitions
 from diagnoser.daemon.logs import about
 from diagnoser.daemon.metrics import RunCount
 from diagnoser.domain import Run, utc_now
-from diagnoser.settings import Settings
-from diagnoser.store import Store, alerts
+from diagnoser.store import alerts
 from diagnoser.store.database import DatabaseError, take
 from diagnoser.store.queue import Claim
 
@@ -43,12 +43,11 @@ class Unfinished(Exception):
 class Runner:
     """Of one cluster."""
 
-    def __init__(
-        self, settings: Settings, store: Store, reader: Reader, diagnose: Diagnose, count: Callable[[RunCount], None]
-    ) -> None:
-        self.workers = settings.workers
-        self._settings = settings
-        self._store = store
+    def __init__(self, cluster: Cluster, reader: Reader, diagnose: Diagnose, count: Callable[[RunCount], None]) -> None:
+        self.workers = cluster.settings.workers
+        self._settings = cluster.settings
+        self._store = cluster.store
+        self._dead_man_peers = cluster.dead_man_peers
         self._reader = reader
         self._diagnose = diagnose
         self._count = count
@@ -139,10 +138,15 @@ class Runner:
         return change
 
     def _ping_dead_man(self) -> None:
-        if self._settings.dead_man_url is None:
+        url, peers = self._settings.dead_man_url, self._dead_man_peers
+        if url is None:
             return
+        if peers:  # or any one that is well would hide the loss of the others
+            sight = self._store.of(*peers).values.sight()
+            if sight.outage or not sight.last_good_scan:
+                return
         try:
-            response = httpx.get(self._settings.dead_man_url.get_secret_value(), timeout=10, follow_redirects=True)
+            response = httpx.get(url.get_secret_value(), timeout=10, follow_redirects=True)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             log.warning("dead_man_url could not be fetched: %s", type(error).__name__)  # its message may hold the URL
         else:

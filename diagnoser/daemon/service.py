@@ -16,6 +16,7 @@ from diagnoser.daemon.dispatch import dispatcher_for
 from diagnoser.daemon.fleet import Fleet, connect_all
 from diagnoser.daemon.logs import Presence
 from diagnoser.daemon.metrics import Metrics
+from diagnoser.daemon.notes import redact_notes_again
 from diagnoser.daemon.notices.announcing import announce_due
 from diagnoser.daemon.notices.channels import check_channel
 from diagnoser.daemon.notices.delivery import Delivery
@@ -85,7 +86,7 @@ class Daemon:
         background.chore("rechecks", 1, self._queue_rechecks)
         background.chore("announcements", 1, lambda: announce_due(self._own.database, settings))
         for name in settings.notices:
-            delivery = Delivery(name, settings, self._own.database, self.metrics)
+            delivery = Delivery(name, settings, self._own.database, self.metrics, self.redact)
             background.chore(f"notices to {name}", 1, delivery.send_due)
         background.chore("retention", 30, self._prune)
         background.chore("sources", PROBE_SECONDS, probes_of(settings))
@@ -121,7 +122,7 @@ class Daemon:
         if namespace and not _NAMESPACE.fullmatch(namespace):
             raise UsageError("namespace should be a namespace's name: lower-case letters, digits and hyphens")
         cluster, profile = self.fleet.choose(self._cluster_of(follows, cluster) if follows else cluster)
-        if cluster not in self.clusters and not self.fleet.members[cluster].is_tended:
+        if not self.fleet.is_worked(cluster):
             raise UsageError(f"no daemon works the cluster {cluster} at present")
         if namespace and profile.namespaces and namespace not in profile.namespaces:
             raise UsageError(f"this daemon diagnoses only the namespaces {', '.join(profile.namespaces)}")
@@ -148,7 +149,9 @@ class Daemon:
     def _tend(self) -> None:
         try:
             self.fleet.tend()
-            take_in_strays(self._own)
+            take_in_strays(self._own, {name: each.settings.namespaces for name, each in self.clusters.items()})
+            if self.fleet.others:
+                redact_notes_again(self._own.database, self.redact)
         except DatabaseError as error:
             self._database.lost(str(error))
         else:

@@ -36,8 +36,7 @@ class Worker:
             debouncer = Debouncer(cluster.settings, cluster.store, cluster.rechecks)
             if watch := _watching(cluster, debouncer):
                 self._watches[cluster.name] = watch, debouncer
-            runner = Runner(cluster.settings, cluster.store, watch or cluster.reader, diagnose, count)
-            self.runners[cluster.name] = runner
+            self.runners[cluster.name] = Runner(cluster, watch or cluster.reader, diagnose, count)
 
     def start(self) -> None:
         for name, (watch, debouncer) in self._watches.items():

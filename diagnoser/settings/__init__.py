@@ -38,7 +38,7 @@ class Settings(PageSettings, CheckSettings, DaemonSettings, ToolSettings, ModelS
             values[key] = getattr(self, key).model_copy(update=_given(value)) if is_overlay else value
         for key in ("prometheus", "loki"):
             service = values.get(key, getattr(self, key))
-            is_shared = len(self.clusters) > 1 and service.url and not getattr(own, key).url
+            is_shared = service.url and not getattr(own, key).url
             if is_shared and "selector" not in getattr(own, key).model_fields_set:
                 matchers = (service.selector, f"{self.alert_cluster_label}={json.dumps(name, ensure_ascii=False)}")
                 values[key] = service.model_copy(update={"selector": ",".join(filter(None, matchers))})

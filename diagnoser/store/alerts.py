@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import Alert
@@ -95,8 +95,12 @@ def last_run(session: Session) -> AlertRun | None:
 
 def unanswered(session: Session, since: datetime) -> list[Alert]:
     """Alerts whose run has failed since then, and of which nothing newer was heard."""
-    failed = select(RunRow.id).where(RunRow.status == "failed", RunRow.trigger == "alert", RunRow.started_at >= since)
-    failed = failed.where(RunRow.cluster == cluster_of(session))
-    rows = session.scalars(select(AlertRow).where(AlertRow.run_id.in_(failed)).order_by(AlertRow.seq)).all()
+    return last_words(session, RunRow.status == "failed", RunRow.trigger == "alert", RunRow.started_at >= since)
+
+
+def last_words(session: Session, *of_runs: ColumnElement[bool]) -> list[Alert]:
+    """The alerts of these runs, but for those that a later run has heard of."""
+    runs = select(RunRow.id).where(*of_runs, RunRow.cluster == cluster_of(session))
+    rows = session.scalars(select(AlertRow).where(AlertRow.run_id.in_(runs)).order_by(AlertRow.seq)).all()
     newest = latest(session, {row.identity for row in rows})
     return [Alert.model_validate_json(row.document) for row in rows if newest[row.identity].run_id == row.run_id]

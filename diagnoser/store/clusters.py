@@ -65,7 +65,7 @@ def tend(session: Session, profiles: Mapping[str, Profile]) -> None:
 
 
 def rename(session: Session, old: str, new: str) -> None:
-    """The session holds every topic, for all clusters."""
+    """The session holds every topic, for both names."""
     for keyed in (ValueRow, JournalRow):
         taken = select(keyed.key).where(keyed.cluster == new).correlate(None)
         session.execute(delete(keyed).where(keyed.cluster == old, keyed.key.in_(taken)))

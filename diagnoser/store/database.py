@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from sqlalchemy import URL, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, create_engine, event, exc, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+from sqlalchemy.orm import InstrumentedAttribute, ORMExecuteState, Session, with_loader_criteria
 
 from diagnoser.errors import DiagnoserError, UsageError
 from diagnoser.settings import Settings
@@ -19,9 +19,9 @@ from diagnoser.settings.base import state_folder
 from diagnoser.store.tables import OfCluster
 
 Topic = Literal["schema", "queue", "findings", "notices", "values"]
-"""What a writer takes for itself, across all replicas. One that needs two takes `findings` first.
-
-`findings` is held for as long as a run takes to store, so each cluster has its own."""
+"""What a writer takes for itself, across all replicas. One that needs two takes `findings` first."""
+_OF_ALL_CLUSTERS = ("schema", "notices")
+"""Of the other topics each cluster has its own, so that a daemon that stalls holds up no other's."""
 
 _WAIT_SECONDS = 10
 _LOG_BYTES = 8 * 2**20
@@ -40,8 +40,16 @@ class DatabaseError(DiagnoserError):
 
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(state_folder() / f"{quote(settings.cluster_name, safe='')}.db"))
+        file = _default_file(settings.cluster_name)
+        if not file.exists() and (own := next(filter(Path.exists, map(_default_file, settings.clusters)), None)):
+            advice = f"Set database_url: sqlite:///{own} to carry on with it, or to another file to start afresh."
+            raise UsageError(f"{own} holds the history of one of these clusters, and would be left behind. {advice}")
+        return URL.create("sqlite", database=str(file))
     return parse_url(settings.database_url.get_secret_value())
+
+
+def _default_file(cluster: str) -> Path:
+    return state_folder() / f"{quote(cluster, safe='')}.db"
 
 
 def parse_url(written: str) -> URL:
@@ -112,6 +120,12 @@ class Database:
         view.clusters = tuple(sorted(clusters))
         return view
 
+    def holding(self, column: InstrumentedAttribute[str], key: str) -> Self:
+        """Confined to the cluster of that row, if there is one: its topics are those that a writer needs."""
+        with self.read() as session:
+            found = session.scalar(select(column.class_.cluster).where(column == key)) if key.isalnum() else None
+        return self.of(found) if found else self
+
     @contextmanager
     def read(self) -> Iterator[Session]:
         """Sees one moment, however many statements it takes."""
@@ -162,15 +176,13 @@ class Database:
             raise DatabaseError(f"cannot use {self.name}: {reason}") from error
 
 
-def take(session: Session, topic: Topic) -> None:
-    """Until the transaction ends. SQLite has only one writer as it is."""
+def take(session: Session, topic: Topic, *clusters: str) -> None:
+    """Until the transaction ends, and by default for the session's own clusters. SQLite has one writer as it is."""
     if session.get_bind().dialect.name == "sqlite":
         return
-    names = [f"{topic}.{cluster}" for cluster in session.info["clusters"] if topic == "findings"]
-    if names:  # shared, so that only a writer for all clusters waits
-        session.execute(text("SELECT pg_advisory_xact_lock_shared(:key)"), _key(topic))
-    for name in names or [topic]:
-        session.execute(_LOCK, _key(name))
+    theirs = () if topic in _OF_ALL_CLUSTERS else clusters or session.info["clusters"]
+    for cluster in theirs or [""]:
+        session.execute(_LOCK, _key(f"{topic}.{cluster}" if cluster else topic))
 
 
 def insert_into(session: Session, table: type[object]) -> postgresql.Insert | sqlite.Insert:

@@ -60,7 +60,7 @@ class Feedbacks:
 
     def give(self, incident_id: str, verdict: Verdict, by: str, fingerprint: str = "") -> Feedback | None:
         """Replaces any earlier one. `fingerprint` names the finding that was judged, which may no longer lead."""
-        with self._database.write("findings") as session:
+        with self._database.holding(IncidentRow.id, incident_id).write("findings") as session:
             if (incident := _survivor(session, incident_id)) is None:
                 return None
             judged, now = _judged(session, incident, fingerprint), utc_now()
@@ -97,7 +97,8 @@ class Feedbacks:
 
     def withdraw(self, incident_id: str, by: str) -> bool:
         """False if there is no such incident, and no feedback that has outlived it."""
-        with self._database.write("findings") as session:
+        database = self._database.holding(IncidentRow.id, incident_id).holding(FeedbackRow.incident_id, incident_id)
+        with database.write("findings") as session:
             incident = _survivor(session, incident_id)
             row = _row(session, incident_id) or (_row(session, incident.id) if incident else None)
             if row:

@@ -1,5 +1,6 @@
 """Reads findings, and records what people do about them. `daemon.lifecycle` decides when they open and close."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -7,8 +8,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import NO_OWNER, SEVERITIES, Finding, Ref, Severity, Spell, utc_now
-from diagnoser.store import mutes
-from diagnoser.store.database import Database
+from diagnoser.store import likeness, mutes
+from diagnoser.store.database import Database, cluster_of
 from diagnoser.store.tables import FindingRow, HistoryRow
 from diagnoser.store.views import HistoryEntry, Page, TrackedFinding, TrackedState
 
@@ -56,6 +57,27 @@ def place(row: FindingRow, victims: int = 0, rank_in_run: int = 0) -> None:
 
 def record(session: Session, row: FindingRow, entry: HistoryEntry) -> None:
     session.add(HistoryRow(finding=row, at=entry.at, document=entry.model_dump_json()))
+
+
+def refingerprint(session: Session, found: Sequence[Finding]) -> None:
+    """A fingerprint is made from the cluster's name, and outlasts it. So a finding takes the one that it had under an
+    earlier name, and none that the name's earlier bearer still holds."""
+    cluster, row = cluster_of(session), FindingRow
+    made = select(row.fingerprint, row.cluster).where(row.fingerprint.in_([each.fingerprint for each in found]))
+    holders = {
+        each.fingerprint: each.cluster for each in session.connection().execute(made)
+    }  # past the session's cluster
+    new = [each for each in found if holders.get(each.fingerprint) != cluster]
+    if not new:
+        return
+    alike = row.name.in_({each.subject.name for each in new}), row.cause.in_({each.cause for each in new})
+    rows = session.scalars(select(row).where(*alike).order_by(row.last_seen))
+    earlier = {likeness.place(diagnosis(each)): each.fingerprint for each in rows}
+    for each in new:
+        if had := earlier.get(likeness.place(each)):
+            each.fingerprint = had
+        elif each.fingerprint in holders:
+            each.fingerprint = each.fingerprinted(f"{cluster} after {holders[each.fingerprint]}").fingerprint
 
 
 class Findings:
@@ -140,6 +162,10 @@ class Findings:
         following = rows[limit - 1].position if len(rows) > limit else None
         return Page(items=[tracked(row) for row in rows[:limit]], next=following)
 
+    def refingerprint(self, found: Sequence[Finding]) -> None:
+        with self._database.read() as session:
+            refingerprint(session, found)
+
     def all_open(self) -> list[Finding]:
         return [finding for finding, _ in self.open_with_needs()]
 
@@ -164,7 +190,7 @@ class Findings:
         return self._act(fingerprint, mutes.undoing("unsilenced", by))
 
     def _act(self, fingerprint: str, action: mutes.Action) -> TrackedFinding | None:
-        with self._database.write("findings") as session:
+        with self._database.holding(FindingRow.fingerprint, fingerprint).write("findings") as session:
             row = _row(session, fingerprint)
             if row is None:
                 return None

@@ -117,7 +117,7 @@ class Incidents:
     ) -> Page[Incident]:
         """Open ones worst first, then ended ones newest first. A victim counts for `namespace` and `name` too.
 
-        With `folded`, the worst of those that have one cause in several clusters stands for them all.
+        With `folded`, the worst unmuted one of those that have one cause in several clusters stands for the rest.
         """
         if any("\0" in text for text in (namespace, cause, name, cluster, owner, cursor) if text):
             return Page(items=[])
@@ -143,7 +143,8 @@ class Incidents:
         if folded:
             lead = aliased(IncidentRow)
             alike = (lead.common_cause == IncidentRow.common_cause, lead.cluster != IncidentRow.cluster)
-            query = query.where(~exists().where(*alike, lead.state == "open", lead.position < IncidentRow.position))
+            is_ahead = lead.state == "open", lead.position < IncidentRow.position
+            query = query.where(~exists().where(*alike, *is_ahead, mutes.is_unmuted(lead, utc_now())))
         if cursor:
             query = query.where(IncidentRow.position > cursor)
         with self._database.read() as session:
@@ -180,7 +181,7 @@ class Incidents:
         return self._act(incident_id, mutes.undoing("unsilenced", by))
 
     def _act(self, incident_id: str, action: mutes.Action) -> Incident | None:
-        with self._database.write("findings") as session:
+        with self._database.holding(IncidentRow.id, incident_id).write("findings") as session:
             row = row_of(session, incident_id)
             while row and row.merged_into:
                 row = row_of(session, row.merged_into)

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from diagnoser.domain import utc_now
@@ -38,6 +38,11 @@ def acknowledgement(row: Mutable, now: datetime) -> Mute | None:
 
 def silence(row: Mutable, now: datetime) -> Mute | None:
     return _in_force(row.silenced_by, row.silenced_until, now)
+
+
+def is_unmuted(table: type[Mutable], now: datetime) -> ColumnElement[bool]:
+    unacknowledged = table.acknowledged_by.is_(None) | (table.acknowledged_until <= now)
+    return unacknowledged & (table.silenced_by.is_(None) | (table.silenced_until <= now))
 
 
 def copy(source: Mutable, target: Mutable) -> None:

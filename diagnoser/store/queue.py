@@ -60,12 +60,11 @@ class Queue:
         self.on_queued(session, row)
         return row
 
-    def waiting(self) -> list[RunRow]:
-        """In the order in which they should start."""
-        return self._in_order("queued")
-
     def unfinished(self) -> list[RunRow]:
-        return self._in_order(*UNFINISHED)
+        """In the order in which they should start."""
+        order = (RunRow.trigger.not_in(URGENT_TRIGGERS), RunRow.seq)
+        with self._database.read() as session:
+            return list(session.scalars(select(RunRow).where(RunRow.status.in_(UNFINISHED)).order_by(*order)))
 
     def claim(self, run_id: str) -> Claim | Run | None:
         """Takes over from any earlier try. None if it has finished; the failed run itself if it has had its tries."""
@@ -76,7 +75,6 @@ class Queue:
             if row.status == "running":
                 runs.drop_parts(session, row.id)
             run, now = runs.load(session, row), utc_now()
-            run.cluster = row.cluster  # it may have been renamed
             if row.attempts >= MAX_ATTEMPTS:
                 run.status, run.finished_at = "failed", now
                 run.answer = f"Given up: its worker died in each of {row.attempts} tries. It may need more memory."
@@ -116,19 +114,8 @@ class Queue:
         with self._database.write("queue") as session:
             if row := _held(session, claim):
                 row.attempts -= 1
-                make_wait(session, row)
-
-    def _in_order(self, *statuses: str) -> list[RunRow]:
-        order = (RunRow.trigger.not_in(URGENT_TRIGGERS), RunRow.seq)
-        with self._database.read() as session:
-            return list(session.scalars(select(RunRow).where(RunRow.status.in_(statuses)).order_by(*order)))
-
-
-def make_wait(session: Session, row: RunRow) -> None:
-    """As it was before any try."""
-    runs.drop_parts(session, row.id)
-    anew: dict[str, object] = {"status": "queued", "started_at": None, "finished_at": None, "answer": ""}
-    runs.write_head(row, Run.model_validate_json(row.document).model_copy(update=anew))
+                runs.drop_parts(session, row.id)
+                runs.amend(row, status="queued", started_at=None)
 
 
 def last_in_lane(session: Session, lane: str) -> RunRow | None:

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import ColumnElement, delete, exists, func, literal, select
+from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from diagnoser.settings.daemon import RetentionSettings
 from diagnoser.store import recordings, space
-from diagnoser.store.database import Database, Topic
+from diagnoser.store.database import Database, Topic, take
+from diagnoser.store.packs import BASELINE_LASTS
 from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import (
     AlertRow,
@@ -60,7 +61,7 @@ def _expire(database: Database, remove_some: _Remove, retention: RetentionSettin
             pass
 
     remove("findings", RunRow.seq, RunRow.created_at < now - retention.runs, *_SPARE_RUN)
-    _remove_unused_baselines(database)
+    _remove_unused_baselines(database, now)
     remove("findings", RecordingRow.seq, recordings.unneeded_since(now - retention.runs))
     unsilenced = FindingRow.silenced_until.is_(None) | (FindingRow.silenced_until <= now)
     remove("findings", FindingRow.fingerprint, FindingRow.closed_at < now - retention.findings, unsilenced)
@@ -104,13 +105,15 @@ def _make_room(database: Database, remove_some: _Remove, retention: RetentionSet
         if not count:
             break
         removed += count
-        _remove_unused_baselines(database)
+        _remove_unused_baselines(database, now)
     if removed:
         log.info("Pruned %d runs and changes early, to stay within retention.max_megabytes and the disk.", removed)
 
 
-def _remove_unused_baselines(database: Database) -> None:
-    while _remove_some(database, (), "findings", BaselineRow.seq, ~exists().where(RunRow.baseline == BaselineRow.seq)):
+def _remove_unused_baselines(database: Database, now: datetime) -> None:
+    retired = BaselineRow.created_at < now - BASELINE_LASTS - ALWAYS_KEPT  # no run that is being stored has chosen it
+    unused = ~exists().where(RunRow.baseline == BaselineRow.seq)
+    while _remove_some(database, (), "findings", BaselineRow.seq, retired, unused):
         pass
 
 
@@ -122,16 +125,22 @@ def _remove_some(
     *conditions: ColumnElement[bool],
     order: _Key | None = None,
 ) -> int:
-    if spared and key.class_ is HistoryRow:
-        conditions += (~HistoryRow.finding.has(FindingRow.cluster.in_(spared)),)
-    elif spared and hasattr(key.class_, "cluster"):
-        conditions += (key.class_.cluster.not_in(spared),)
+    """Of one cluster, so that no other waits."""
+    owner = _cluster_in(key.class_)
     batch = select(key).where(*conditions).order_by(key if order is None else order).limit(_BATCH)
     with database.read() as session:
-        if session.scalar(batch) is None:
+        if (first := session.execute(batch.add_columns(owner).where(owner.not_in(spared))).first()) is None:
             return 0
-    with database.write(topic) as session:
-        keys = session.scalars(batch).all()
-        session.execute(delete(key.class_).where(key.in_(keys), *conditions))  # two clusters may share a key
+    with database.write() as session:
+        take(session, topic, first[1])
+        keys = session.scalars(batch.where(owner == first[1])).all()
+        session.execute(delete(key.class_).where(key.in_(keys), owner == first[1]))  # two clusters may share a key
     database.checkpoint()
     return len(keys)
+
+
+def _cluster_in(table: Any) -> Any:
+    if table is HistoryRow:
+        finding = aliased(FindingRow)
+        return select(finding.cluster).where(finding.fingerprint == HistoryRow.fingerprint).scalar_subquery()
+    return literal("") if table is BaselineRow else table.cluster

@@ -41,6 +41,7 @@ def documents(session: Session, row: RunRow) -> packs.Pack:
 def load(session: Session, row: RunRow) -> Run:
     stored = documents(session, row)
     run = Run.model_validate_json(stored.head)
+    run.cluster = row.cluster  # it may have been renamed
     alerts = select(AlertRow.document).where(AlertRow.run_id == row.id).order_by(AlertRow.seq)
     run.steps = [Step.model_validate_json(document) for document in stored.steps]
     run.evidence = [Evidence.model_validate_json(document) for document in stored.evidence]
@@ -49,7 +50,7 @@ def load(session: Session, row: RunRow) -> Run:
 
 
 def summary_of(row: RunRow) -> RunSummary:
-    return RunSummary.model_validate_json(row.summary)
+    return RunSummary.model_validate_json(row.summary).model_copy(update={"cluster": row.cluster})
 
 
 def insert(
@@ -86,6 +87,11 @@ def write_head(row: RunRow, run: Run) -> None:
     row.summary = RunSummary.of(run, row.created_at).model_dump_json()
     row.document = run.model_dump_json(exclude={"steps", "evidence", "alerts"})
     row.revision = (row.revision or 0) + 1
+
+
+def amend(row: RunRow, **fields: object) -> None:
+    """For one that is not packed."""
+    write_head(row, Run.model_validate_json(row.document).model_copy(update=fields))
 
 
 def documents_of(run: Run) -> Documents:

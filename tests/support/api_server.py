@@ -90,11 +90,11 @@ class ApiServer:
     def url(self):
         return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
 
-    def kubeconfig(self, folder, user=None, name="kubeconfig"):
+    def kubeconfig(self, folder, user=None, name="kubeconfig", cluster=None):
         config = {
             "current-context": "fake",
             "contexts": [{"name": "fake", "context": {"cluster": "fake", "user": "fake"}}],
-            "clusters": [{"name": "fake", "cluster": {"server": self.url}}],
+            "clusters": [{"name": "fake", "cluster": {"server": self.url, **(cluster or {})}}],
             "users": [{"name": "fake", "user": {"token": self.token} if user is None else user}],
         }
         (folder / name).write_text(json.dumps(config))

@@ -116,7 +116,10 @@ class Rig:
             return list(dict.fromkeys(enqueue(session, self.store.queue, self.settings.namespaces, admitted).values()))
 
     def waiting(self):
-        return [self.store.runs.get(row.id) for row in self.store.queue.waiting()]
+        return [self.store.runs.get(row.id) for row in self.waiting_rows()]
+
+    def waiting_rows(self):
+        return [row for row in self.store.queue.unfinished() if row.status == "queued"]
 
     def tracked(self, found):
         return self.store.findings.get(found.fingerprinted(self.cluster.name).fingerprint)
@@ -132,7 +135,7 @@ class Rig:
         database = self.daemon.store.database.of(*self.daemon.clusters)
         announce_due(database, self.settings)
         for name in self.settings.notices:
-            delivery.Delivery(name, self.settings, database, self.daemon.metrics).send_due()
+            delivery.Delivery(name, self.settings, database, self.daemon.metrics, self.daemon.redact).send_due()
         return [message.title.removeprefix("[default] ") for _, message, _ in self.sent[before:]]
 
     def _deliver(self, name, channel, message, key):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from diagnoser.daemon.alerts.payload import SentAlert
 from diagnoser.daemon.alerts.strays import NO_CLUSTER
-from diagnoser.daemon.alerts.subjects import candidates
+from diagnoser.daemon.alerts.subjects import candidates, namespace_beyond
 from diagnoser.daemon.fleet import Fleet
 from diagnoser.domain import Alert
 from diagnoser.settings import Settings
@@ -46,7 +46,7 @@ def admit(sent: Sequence[SentAlert], settings: Settings, fleet: Fleet, named: st
     redact = cache(fleet.redact)  # the alerts of one delivery repeat most of their text
     # When an exporter restarts, one body may end an alert and begin its twin. The firing one is the truth.
     for each in sorted(sent, key=lambda alert: alert.status == "firing"):
-        cluster = named or _cluster_of(each.labels, settings, fleet)
+        cluster = _cluster_of(each.labels, named, settings, fleet)
         profile = fleet.profile(cluster)
         try:
             alert = _admit(each, profile.namespaces if profile else [], redact)
@@ -66,11 +66,11 @@ def admit(sent: Sequence[SentAlert], settings: Settings, fleet: Fleet, named: st
     return admitted
 
 
-def _cluster_of(labels: Mapping[str, str], settings: Settings, fleet: Fleet) -> str:
+def _cluster_of(labels: Mapping[str, str], named: str | None, settings: Settings, fleet: Fleet) -> str:
     label = settings.alert_cluster_label
     names_a_database = label == "cluster" and labels.get("alertname", "").startswith("CNPG")  # CloudNativePG's rules
-    name = "" if names_a_database else labels.get(label, "").strip()
-    takes_any = not settings.clusters and settings.cluster_name == _UNNAMED
+    name = (named or ("" if names_a_database else labels.get(label, ""))).strip()
+    takes_any = settings.cluster_name == _UNNAMED and not fleet.works_beside_others
     return name if name and (fleet.profile(name) or not takes_any) else fleet.home or ""
 
 
@@ -83,8 +83,7 @@ def _admit(sent: SentAlert, namespaces: Sequence[str], redact: _Redact) -> Alert
     labels = _redacted(sent.labels, redact)
     name = labels.get("alertname") or "unnamed"
     refs = candidates(name, labels)
-    namespace = refs and (refs[0].name if refs[0].kind == "Namespace" else refs[0].namespace)
-    if namespace and namespaces and namespace not in namespaces:
+    if namespace := namespace_beyond(refs, namespaces):
         raise _Dropped("outside the namespaces that are diagnosed", f"{name} in {namespace}")
     link = sent.generator_url or ""
     return Alert(

@@ -119,6 +119,8 @@ class Intake:
                     run_ids[cluster] = enqueue(session, store.queue, profile.namespaces if profile else [], alerts)
             except QueueFull as error:
                 full[cluster] = error
+            else:
+                self._note_if_unworked(cluster, alerts, run_ids[cluster])
         for cluster, alerts in _by_cluster(each.strays for each in deliveries).items():
             run_ids[cluster] |= self._keep_strays(cluster, alerts)
         self._note_dropped(deliveries)
@@ -131,6 +133,11 @@ class Intake:
             return Receipt(runs=list(runs), dropped=delivery.dropped)
 
         return [outcome(each) for each in deliveries]
+
+    def _note_if_unworked(self, cluster: str, alerts: Sequence[Alert], run_ids: Mapping[str, str]) -> None:
+        if not self._fleet.is_worked(cluster):
+            reason, example = "no daemon works its cluster at present", f"{alerts[-1].name} in {cluster}"
+            self._store.values.note_turned_away(reason, len(alerts), example[:300], list(run_ids.values())[-1])
 
     def _keep_strays(self, cluster: str, alerts: Sequence[Alert]) -> dict[str, str]:
         with self._store.database.of(cluster).write("queue") as session:

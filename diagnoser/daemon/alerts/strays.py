@@ -1,19 +1,20 @@
-"""Alerts for a cluster that no daemon works. They are kept in a failed run, which is done if the cluster turns up."""
+"""Alerts for a cluster that no daemon works. They are kept in a failed run, and queued if the cluster turns up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from diagnoser.daemon.alerts.coalescing import MAX_ALERTS_PER_RUN, add_alerts
+from diagnoser.daemon.alerts.coalescing import MAX_ALERTS_PER_RUN, add_alerts, enqueue
+from diagnoser.daemon.alerts.subjects import namespace_beyond
 from diagnoser.domain import Alert, Run, utc_now
 from diagnoser.store import Store, runs
-from diagnoser.store.alerts import identity
-from diagnoser.store.queue import last_in_lane, make_wait
+from diagnoser.store.alerts import identity, last_words
+from diagnoser.store.queue import last_in_lane
 from diagnoser.store.tables import AlertRow, RunRow
 
-LANE = "strays"
+LANE, _TAKEN_IN = "strays", "strays taken in"
 NO_CLUSTER = "(none)"
 """Stands for the cluster of an alert that names none."""
 GATHER_FOR = timedelta(hours=1)
@@ -31,18 +32,21 @@ def keep_strays(session: Session, cluster: str, alerts: Sequence[Alert]) -> dict
     return run_ids
 
 
-def take_in_strays(store: Store) -> None:
-    """Queues those of the store's clusters."""
-    lately = RunRow.created_at > utc_now() - WORTH_DOING_FOR
-    theirs = select(RunRow).where(RunRow.lane == LANE, lately)
+def take_in_strays(store: Store, namespaces: Mapping[str, list[str]]) -> None:
+    """Queues the last word of each alert of the store's clusters. `namespaces` are those that each diagnoses."""
+    waiting = RunRow.lane == LANE, RunRow.created_at > utc_now() - WORTH_DOING_FOR
     with store.database.read() as session:
-        if session.scalar(theirs.limit(1)) is None:
-            return
-    with store.database.write("queue") as session:
-        for row in session.scalars(theirs).all():
-            row.lane, row.due_at = None, utc_now()
-            make_wait(session, row)
-            store.queue.on_queued(session, row)
+        clusters = set(session.scalars(select(RunRow.cluster).where(*waiting)))
+    for cluster in clusters:
+        own, diagnosed = store.of(cluster), namespaces[cluster]
+        with own.database.write("queue") as session:
+            alerts = [
+                each for each in last_words(session, *waiting) if not namespace_beyond(each.candidates, diagnosed)
+            ]
+            enqueue(session, own.queue, diagnosed, alerts, even_if_full=True)
+            for row in session.scalars(select(RunRow).where(*waiting)).all():
+                row.lane = _TAKEN_IN
+                runs.amend(row, answer="These alerts came before their cluster was known. A later run took them up.")
 
 
 def _gathering_run(session: Session, cluster: str) -> tuple[str, int]:

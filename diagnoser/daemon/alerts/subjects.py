@@ -5,7 +5,7 @@ of kube-state-metrics. So a standard rule is read by its name, and only an unkno
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from diagnoser.domain import Ref
@@ -113,3 +113,9 @@ def _refs(labels: Labels, *keys: str) -> list[Ref]:
 def _host(instance: str) -> str:
     with_port = re.fullmatch(r"\[(.+)\](?::\d+)?|([^:]+):\d+", instance)
     return (with_port[1] or with_port[2]) if with_port else instance
+
+
+def namespace_beyond(refs: Sequence[Ref], diagnosed: Sequence[str]) -> str:
+    """That of an alert's likeliest subject, if it is not among those that are diagnosed."""
+    namespace = (refs[0].name if refs[0].kind == "Namespace" else refs[0].namespace) if refs else ""
+    return namespace if diagnosed and namespace not in diagnosed else ""

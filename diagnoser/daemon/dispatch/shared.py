@@ -85,7 +85,8 @@ class SharedDispatcher:
             TASK,
             connection=session.connection().connection.driver_connection,
             queue=queue_name(row.cluster),
-            lock=row.id,  # a job too many waits, and then finds its run finished
+            # A job too many waits, and then finds its run finished. One left under an earlier name holds up nothing.
+            lock=f"{queue_name(row.cluster)} {row.id}",
             priority=int(row.trigger in URGENT_TRIGGERS),
             schedule_at=row.due_at if row.due_at > utc_now() else None,
         )
@@ -171,7 +172,8 @@ class SharedDispatcher:
         unfinished = await asyncio.to_thread(store.queue.unfinished)
         overdue = [row for row in unfinished if row.due_at < utc_now() - _OVERDUE]
         for cluster in {row.cluster for row in overdue}:
-            have_jobs = {job.lock for job in await app.job_manager.list_jobs_async(queue=queue_name(cluster))}
+            jobs = await app.job_manager.list_jobs_async(queue=queue_name(cluster))
+            have_jobs = {job.task_kwargs["run_id"] for job in jobs}
             if lost := [row for row in overdue if row.cluster == cluster and row.id not in have_jobs]:
                 await asyncio.to_thread(self._defer_anew, lost)
 

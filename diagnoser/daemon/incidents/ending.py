@@ -115,7 +115,7 @@ def _end(case: Case, state: Literal["resolved", "closed"], why: str, *, quietly:
 
 def close(database: Database, settings: Settings, incident_id: str, by: str, note: str) -> Incident | None:
     """On a person's word, for what no run can see to be well. If it is still broken, the next run opens another."""
-    with database.write("findings") as session:
+    with database.holding(IncidentRow.id, incident_id).write("findings") as session:
         if (row := incidents.row_of(session, incident_id)) is None:
             return None
         if row.state == "open":

@@ -13,7 +13,11 @@ _SHARED_CAUSES = (
     *("scheduling.scheduler_down", "scheduling.scale_up_failed", "node.not_ready", "node.runtime_down"),
 )
 _OF_ONE_CLUSTER = ("node", "scheduling", "cluster")
-_OUTSIDE_HOST = re.compile(r"(?!.*\.(?:svc|local)\b)(?:[\w-]+\.){2,}[a-z]{2,}(?::\d+)?$")
+_STATUS = re.compile(r"(?<![\w.:-])[45]\d\d(?![\w-]|[.:]\d)")
+# `db-0.db.shop` is a StatefulSet's pod.
+_OUTSIDE_HOST = re.compile(
+    r"(?!.*\.(?:svc|local)\b|[\w-]+-\d+\.[\w-]+\.[\w-]+(?::|$))(?:[\w-]+\.){2,}[a-z]{2,}(?::\d+)?$"
+)
 
 
 def members_of(finding: Finding) -> list[Ref]:
@@ -35,16 +39,23 @@ def culprit(finding: Finding) -> str | None:
     return None
 
 
+def blames_outside(finding: Finding) -> bool:
+    """An image, a registry or a host, which is one thing for all clusters."""
+    area = finding.cause.partition(".")[0]
+    return bool(finding.shared and (area == "image" or (area == "dependency" and _OUTSIDE_HOST.match(finding.shared))))
+
+
 def common_cause(finding: Finding) -> str | None:
     """The same in any cluster that has this fault: it blames a thing outside them, or the same workload alike.
 
     A node, a taint or a quota is one cluster's own, whatever it is called.
     """
     subject, area = finding.subject, finding.cause.partition(".")[0]
-    if finding.shared and (area == "image" or (area == "dependency" and _OUTSIDE_HOST.match(finding.shared))):
+    if blames_outside(finding):
         parts = [finding.cause, finding.shared]
     elif subject.namespace and finding.cause not in ("unknown", "other") and area not in _OF_ONE_CLUSTER:
-        parts = [finding.cause, finding.variant or "", str(subject), *sorted(words_of(finding.summary))]
+        words = words_of(finding.summary).union(_STATUS.findall(finding.summary))
+        parts = [finding.cause, finding.variant or "", str(subject), *sorted(words)]
     else:
         return None
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

@@ -8,7 +8,7 @@ from diagnoser.daemon.lifecycle.transitions import Transitions
 from diagnoser.domain import CheckRun, Citation, Evidence, Finding, Fix, Ref
 from diagnoser.store import checks
 from diagnoser.store.checks import Spell
-from diagnoser.store.findings import diagnosis
+from diagnoser.store.findings import diagnosis, refingerprint
 from diagnoser.store.tables import FindingRow
 
 _UNKNOWN = "check.unknown"
@@ -41,6 +41,7 @@ def note_check(session: Session, change: Transitions, *, in_outage: bool = False
     if spell.result == "unknown" and spell.runs > 1:
         others = [each for each in run.findings if each.cause != _UNKNOWN]  # the storing may be a second try
         run.findings = [*others, _stays_unknown(change, check, spell)]
+        refingerprint(session, run.findings[-1:])
     _square(change, check, {row: old for row, old in rows.items() if old.check == check.name})
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from diagnoser.daemon.lifecycle.coverage import Coverage
-from diagnoser.daemon.lifecycle.sight import outage_fingerprint
+from diagnoser.daemon.lifecycle.sight import IS_OUTAGE
 from diagnoser.daemon.lifecycle.transitions import Transitions
 from diagnoser.daemon.rechecks import LATEST, SOONEST
 from diagnoser.domain import SEVERITIES, Finding, Ref
@@ -53,8 +53,7 @@ class _Reconciliation:
         self.run = run = change.run
         self.settings = settings = change.settings
         self.coverage = Coverage(run, settings.namespaces)
-        outage = outage_fingerprint(settings)  # `sight` looks after that one
-        ours = select(FindingRow).where(FindingRow.state == "open", FindingRow.fingerprint != outage)
+        ours = select(FindingRow).where(FindingRow.state == "open", ~IS_OUTAGE)  # `sight` looks after that one
         rows = session.scalars(ours).all()
         reported = {finding.fingerprint for finding in run.findings}
         self.open = {row.fingerprint: row for row in rows}

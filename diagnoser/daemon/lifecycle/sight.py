@@ -3,6 +3,7 @@
 import shlex
 from datetime import datetime, timedelta
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from diagnoser.cluster.reader import Origin
@@ -11,10 +12,13 @@ from diagnoser.daemon.lifecycle.transitions import Transitions
 from diagnoser.domain import BlindSpot, Citation, Evidence, Finding, Fix, Ref, Run
 from diagnoser.settings import Settings
 from diagnoser.store import values
+from diagnoser.store.findings import refingerprint
 from diagnoser.store.tables import FindingRow
 from diagnoser.store.views import GoodScan, Outage
 
 LASTING = timedelta(minutes=1)
+IS_OUTAGE = (FindingRow.kind == "Cluster") & (FindingRow.cause == "cluster.api_unavailable")
+_OPEN_OUTAGE = select(FindingRow).where(FindingRow.state == "open", IS_OUTAGE)
 
 
 def note_outage(session: Session, change: Transitions, message: str, origin: Origin) -> None:
@@ -38,8 +42,9 @@ def note_outage(session: Session, change: Transitions, message: str, origin: Ori
     finding.citations = [Citation(evidence=evidence.id, quote=message)]
     run.evidence = [*(each for each in run.evidence if each.id != evidence.id), evidence]
     run.findings = [finding]
-    row = session.get(FindingRow, finding.fingerprint)
-    if row and row.state == "open":
+    refingerprint(session, [finding])
+    if row := session.scalar(_OPEN_OUTAGE):
+        finding.fingerprint = row.fingerprint
         change.confirm(row, finding, 0)
     else:
         change.open(finding, 0).first_seen = since
@@ -62,8 +67,7 @@ def note_reading(session: Session, change: Transitions) -> datetime | None:
         return None
     values.remove(session, values.OUTAGE)
     change.sight.back_from = outage.since
-    row = session.get(FindingRow, outage_fingerprint(settings))
-    if row and row.state == "open":
+    if row := session.scalar(_OPEN_OUTAGE):
         change.resolve(row)
     return outage.since
 
@@ -74,10 +78,6 @@ def is_good_scan(run: Run, settings: Settings) -> bool:
     podless = {spot.namespace for spot in run.blind_spots if spot.what == "Pod"}
     blind = "" in podless or (bool(run.namespaces) and podless >= set(run.namespaces))
     return run.status == "done" and as_set_up and not blind
-
-
-def outage_fingerprint(settings: Settings) -> str:
-    return _finding(settings, "", Origin()).fingerprint
 
 
 def _beyond(some: list[BlindSpot], others: list[BlindSpot]) -> list[BlindSpot]:

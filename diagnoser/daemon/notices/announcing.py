@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from diagnoser.daemon.incidents.kinship import blames_outside
 from diagnoser.daemon.notices.channels import keeps_incidents
 from diagnoser.daemon.notices.routing import maintained_until, wants
 from diagnoser.domain import SEVERITIES, Severity, new_id, utc_now
@@ -17,6 +18,7 @@ from diagnoser.settings.daemon import Channel
 from diagnoser.store import feedback
 from diagnoser.store.database import Database, take
 from diagnoser.store.incidents import siblings, view
+from diagnoser.store.mutes import is_unmuted
 from diagnoser.store.tables import FindingRow, IncidentRow, NoticeRow
 from diagnoser.store.views import Incident, News, Notice
 
@@ -24,8 +26,8 @@ MAX_SEPARATE = 3
 """More incidents than this at once are a storm, and share one notice."""
 SPREAD_BY = 5
 """An incident has spread when its victims have doubled, and grown by this many."""
-JOINS_WITHIN = timedelta(hours=1)
-"""A rollout reaches clusters one after another."""
+JOINS_WITHIN = timedelta(minutes=15)
+"""A rollout reaches clusters one after another. Later than this, whoever was paged may have stopped reading."""
 _WINDOW_CHECK = timedelta(minutes=1)
 
 _News = tuple[IncidentRow, Incident, News]
@@ -68,10 +70,8 @@ def announce_due(database: Database, settings: Settings) -> None:
     One that waits in another cluster for the same cause goes out with them.
     """
     now, row = utc_now(), IncidentRow
-    unacknowledged = row.acknowledged_by.is_(None) | (row.acknowledged_until <= now)
-    unsilenced = row.silenced_by.is_(None) | (row.silenced_until <= now)
     hurting = exists().where(FindingRow.incident_id == row.id, FindingRow.state == "open", ~FindingRow.quiet)
-    pending = select(row).where(row.announce_at.is_not(None), hurting, unacknowledged, unsilenced)
+    pending = select(row).where(row.announce_at.is_not(None), hurting, is_unmuted(row, now))
     with database.read() as session:
         if not (due := session.scalars(pending.where(row.announce_at <= now)).all()):
             return
@@ -127,14 +127,17 @@ def _announce(session: Session, channel: str, news: Sequence[_News]) -> None:
 def _thread_elsewhere(session: Session, channel: str, incident: Incident) -> str | None:
     """The key under which the same cause was lately announced for another cluster, so that it pages nobody twice.
 
-    Not where that was milder, or has been hushed: then this is news.
+    A page that is missed costs more than one too many. So only where both blame one outside thing, and not where that
+    page was milder, was about other things too, or has been hushed.
     """
-    row, now = IncidentRow, utc_now()
-    theirs = select(row.threads).where(row.id.in_([each.id for each in incident.also_in]), row.silenced_by.is_(None))
+    row, now, others = IncidentRow, utc_now(), [each.id for each in incident.also_in]
+    if not (others and blames_outside(incident.diagnosis)):
+        return None
+    theirs = select(row.threads).where(row.id.in_(others), is_unmuted(row, now))
     lately = theirs.where(row.opened_at > now - JOINS_WITHIN).order_by(row.opened_at)
-    for threads in session.connection().scalars(lately) if incident.also_in else ():  # past the session's clusters
+    for threads in session.connection().scalars(lately):  # past the session's clusters
         told = Thread.model_validate(threads[channel]) if channel in threads else None
-        if told and SEVERITIES.index(told.severity) <= SEVERITIES.index(incident.severity):
+        if told and told.keys[0] in others and SEVERITIES.index(told.severity) <= SEVERITIES.index(incident.severity):
             return told.keys[0]
     return None
 

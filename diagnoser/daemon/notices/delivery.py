@@ -1,7 +1,7 @@
 """Empties the outbox: each thread in order, with retries, and as a digest when much is waiting."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
@@ -38,7 +38,10 @@ class _Batch(NamedTuple):
 class Delivery:
     """Of one channel, so that a dead one holds up no other."""
 
-    def __init__(self, name: str, settings: Settings, database: Database, metrics: Metrics) -> None:
+    def __init__(
+        self, name: str, settings: Settings, database: Database, metrics: Metrics, redact: Callable[[str], str]
+    ) -> None:
+        self._redact = redact
         self._name = name
         self._channel = settings.notices[name]
         self._settings = settings
@@ -66,6 +69,10 @@ class Delivery:
                 session.execute(outcome)
 
     def _send(self, notices: Sequence[Notice]) -> None:
+        for incident in (notice.incident for notice in notices):  # it may be sent before `notes` has come to them
+            incident.ended_by = self._redact(incident.ended_by)
+            for correction in incident.corrections:
+                correction.note = self._redact(correction.note)
         message = compose(notices, self._settings)
         for key in notices[0].keys if keeps_incidents(self._channel) else notices[0].keys[:1]:
             deliver(self._name, self._channel, message, key)

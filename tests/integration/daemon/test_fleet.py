@@ -5,15 +5,20 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 
+from diagnoser.store.retention import prune
 from tests.support.api_server import ApiServer
 from tests.support.clusters import crashing, deployment, make, node
 from tests.support.daemon import CASES, DaemonProcess, alert, eventually, finished
+from tests.support.daemon_rig import Rig, finding
 from tests.support.postgres import Postgres
+from tests.support.released import released_postgres
 
 DSP = {"snapshot": CASES / "dsp-image.tar.gz"}
+IDENTITY = [make("v1", "Namespace", "kube-system", None, metadata={"uid": "blue"})]
 ARN = "arn:aws:eks:eu-central-1:123456789012:cluster/payments-production-blue"
 
 
@@ -102,6 +107,43 @@ def test_the_run_of_a_replica_that_is_killed_is_done_by_the_other(tmp_path, post
         lost.kill()
         released.set()
         assert finished(survivor.client, run["id"])["status"] == "done"
+
+
+def test_a_daemon_that_stalls_in_a_transaction_holds_up_no_other_cluster(postgres, monkeypatch):
+    rig = Rig(postgres.new_database(), monkeypatch, clusters={"well": {}, "stalled": {}})
+    with rig.daemon.store.database.of("stalled").write("findings", "queue", "values"), ThreadPoolExecutor() as pool:
+
+        def live_a_while():
+            rig.execute(*rig.receive(alert(cluster="well")), finding())
+            rig.daemon.store.incidents.silence(rig.incident(finding()).id, "ana", timedelta(hours=1))
+            rig.heal()
+            rig.wait(days=100)
+            prune(rig.daemon.store.database, rig.settings.retention, rig.now)
+            return rig.store.findings.page(state="all").items
+
+        assert pool.submit(live_a_while).result(50) == []
+    rig.daemon.stop()
+
+
+def test_a_run_that_was_waiting_under_an_earlier_name_is_done(tmp_path, postgres, monkeypatch):
+    url = postgres.new_database()
+    with monkeypatch.context() as patch:
+        rig = Rig(url, patch, objects=IDENTITY, clusters={"old": {}})
+        rig.scan()
+        [waiting] = rig.receive(alert())
+        rig.daemon.stop()
+    with ApiServer(IDENTITY) as api:
+        clusters = {"new": {"kubeconfig": api.kubeconfig(tmp_path)}}
+        with DaemonProcess(tmp_path, database_url=url, clusters=clusters) as daemon:
+            eventually(lambda: states(daemon).keys() == {"new"}, "the rename")
+            assert finished(daemon.client, waiting)["cluster"] == "new"
+
+
+def test_a_released_database_is_not_taken_over_by_the_first_cluster_that_joins_it(postgres, monkeypatch):
+    rig = Rig(released_postgres(postgres)[0], monkeypatch, objects=IDENTITY, clusters={"us": {}})
+    rig.scan()
+    assert {each.cluster for each in rig.daemon.store.incidents.page().items} == {"default"}
+    rig.daemon.stop()
 
 
 def test_sighup_takes_up_sound_settings_refuses_no_request_and_outlives_bad_ones(tmp_path):

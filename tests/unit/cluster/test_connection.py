@@ -1,18 +1,9 @@
 """Reaching an API as kubectl would, and giving up on one in time."""
 
-import base64
-import json
-import ssl
 import time
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
-from pathlib import Path
 
 import pytest
 import urllib3
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from diagnoser.cluster.connect import connect
 from diagnoser.cluster.index import Index
@@ -25,8 +16,7 @@ from diagnoser.engine.loop import diagnose
 from diagnoser.errors import ClusterError
 from diagnoser.settings import Settings
 from tests.support.api_server import ApiServer, pod
-
-PEM = serialization.Encoding.PEM
+from tests.support.certificates import issue, server_context, trusting
 
 
 @pytest.fixture
@@ -35,34 +25,15 @@ def api():
         yield server
 
 
-def issue(name, issuer=None, authority=True):
-    key, subject = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={name}")
-    signer, above = (issuer[0], issuer[1].subject) if issuer else (key, subject)
-    now, day = datetime.now(UTC), timedelta(days=1)
-    builder = x509.CertificateBuilder(above, subject, key.public_key(), 1, now - day, now + day)
-    builder = builder.add_extension(x509.BasicConstraints(authority, None), True)
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
-    return key, builder.sign(signer, hashes.SHA256())
-
-
 def test_the_trusted_authority_may_be_an_intermediate_but_not_its_sibling(api, tmp_path):
     root = issue("root")
     intermediate = issue("cluster", root)
-    key, certificate = issue("api", intermediate, authority=False)
-    private = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "server.pem").write_bytes(certificate.public_bytes(PEM) + private)
     api.stop()
-    api.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    api.tls.load_cert_chain(tmp_path / "server.pem")
+    api.tls = server_context(intermediate, tmp_path)
     api.start()
 
     def pods(trusted):
-        path = Path(api.kubeconfig(tmp_path))
-        config = json.loads(path.read_text())
-        config["clusters"][0]["cluster"]["certificate-authority-data"] = base64.b64encode(
-            trusted[1].public_bytes(PEM)
-        ).decode()
-        path.write_text(json.dumps(config))
+        path = api.kubeconfig(tmp_path, cluster=trusting(trusted))
         return connect(Settings(kubeconfig=str(path))).list(BUILT_IN[0], None).objects
 
     assert len(pods(intermediate)) == 1

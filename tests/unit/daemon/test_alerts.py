@@ -226,12 +226,12 @@ def test_an_end_and_a_new_start_are_news(rig):
 
 def test_a_storm_shares_few_runs_and_the_first_does_not_wait(rig):
     [first] = rig.receive(on("first"))
-    assert rig.store.queue.waiting()[0].due_at <= rig.now
+    assert rig.waiting_rows()[0].due_at <= rig.now
     rig.execute(first)
     for number in range(6):
         rig.receive(*(on(f"app-{number}-{each}") for each in range(100)))
     assert [len(run.alerts) for run in rig.waiting()] == [500, 100]
-    assert rig.store.queue.waiting()[0].due_at > rig.now
+    assert rig.waiting_rows()[0].due_at > rig.now
 
 
 def test_a_full_queue_refuses_and_stores_nothing(make_rig):

@@ -1,17 +1,26 @@
 """Several clusters in one database: what they keep apart, and what they share."""
 
+from datetime import timedelta
+
 import pytest
 from fastapi.testclient import TestClient
 
 from diagnoser.daemon.alerts.strays import take_in_strays
+from diagnoser.daemon.notes import redact_notes_again
 from diagnoser.daemon.rechecks import clusters_due
 from diagnoser.domain import BlindSpot, JournalEntry, Ref
-from diagnoser.errors import ClusterError
+from diagnoser.errors import ClusterError, UsageError
+from diagnoser.settings import Settings
+from diagnoser.store import Store
+from diagnoser.store.clusters import Profile, tend
+from diagnoser.store.database import database_url
 from diagnoser.store.retention import prune
 from diagnoser.web.app import create_app
+from diagnoser.web.mcp.fleet_desk import FleetDesk
 from tests.support import clusters
 from tests.support.daemon import alert, notification, samples
 from tests.support.daemon_rig import deployment, finding
+from tests.support.outside import serving
 
 THREE = {"eu": {}, "us": {}, "asia": {}}
 PAGER = {"pager": {"url": "pagerduty://integration@key"}}
@@ -158,8 +167,33 @@ def test_an_alert_for_an_unknown_cluster_is_shown_kept_and_diagnosed_if_it_turns
 
     rig = make_rig(clusters=THREE | {"mars": {}}).turn_to("mars")
     rig.wait(hours=later)
-    take_in_strays(rig.store)
-    assert [(run.id, len(run.alerts), run.answer) for run in rig.waiting()] == [(kept, 2, "")] * diagnosed
+    for _ in range(2):
+        take_in_strays(rig.store, {"mars": []})
+    assert [len(run.alerts) for run in rig.waiting()] == [2] * diagnosed
+    assert ("A later run took them up" in rig.store.runs.get(kept).answer) == diagnosed
+
+
+def test_of_kept_alerts_only_the_last_word_within_the_namespaces_is_diagnosed(make_rig):
+    rig = make_rig(clusters=THREE)
+    client, labels = client_of(rig), {"cluster": "mars", "deployment": "cart"}
+    for status in ("firing", "firing", "firing", "resolved"):
+        send(client, alert(status=status, namespace="shop", **labels), alert(namespace="vault", **labels))
+        rig.wait(hours=4)
+    rig.daemon.stop()
+    rig = make_rig(clusters={"mars": {}})
+    take_in_strays(rig.store, {"mars": ["shop"]})
+    assert [[each.status for each in run.alerts] for run in rig.waiting()] == [["resolved"]]
+
+
+@pytest.mark.parametrize("named", [{"labels": {"cluster": "mars"}}, {"query": {"cluster": " mars"}}])
+@pytest.mark.parametrize(("beside", "goes_to"), [({}, "default"), ({"eu": Profile()}, "mars")])
+def test_an_unnamed_daemon_takes_any_alert_only_while_it_is_alone(make_rig, named, beside, goes_to):
+    rig = make_rig()
+    with rig.daemon.store.database.write() as session:
+        tend(session, beside | {"default": Profile()})
+    rig.daemon.fleet.refresh()
+    [run] = send(client_of(rig), alert(**named.get("labels", {})), **named.get("query", {})).json()["runs"]
+    assert rig.daemon.store.runs.get(run).cluster == goes_to
 
 
 def test_one_bad_image_in_several_clusters_is_one_row_and_one_notice_with_each_command(make_rig):
@@ -195,16 +229,41 @@ def test_one_cause_pages_once_and_is_resolved_with_its_last_cluster(make_rig):
     assert [(message.ends, key) for _, message, key in rig.sent[3:]] == [(True, rig.sent[0][2])]
 
 
+IMAGE, OOM = finding(**BAD_IMAGE), finding("container.oom_killed")
+
+
 @pytest.mark.parametrize(
-    ("severity", "minutes", "pages"), [("critical", 50, 1), ("critical", 61, 2), ("warning", 5, 2)]
+    ("first", "then", "minutes", "acknowledged", "pages"),
+    [
+        ([IMAGE], IMAGE, 12, False, 1),
+        ([IMAGE], IMAGE, 16, False, 2),
+        ([IMAGE], IMAGE, 5, True, 2),
+        ([finding(severity="warning", **BAD_IMAGE)], IMAGE, 5, False, 2),
+        ([IMAGE, finding("container.oom_killed", deployment("web"))], IMAGE, 5, False, 2),
+        ([OOM], OOM, 5, False, 2),
+    ],
+    ids=["soon", "later", "acknowledged", "worse", "in a digest", "nothing outside"],
 )
-def test_it_pages_again_where_it_is_worse_or_much_later(make_rig, severity, minutes, pages):
+def test_a_later_cluster_pages_again_unless_the_first_page_still_says_it(
+    make_rig, first, then, minutes, acknowledged, pages
+):
     rig = make_rig(clusters=THREE, notices=PAGER)
-    rig.scan(finding(severity=severity, **BAD_IMAGE))
+    rig.scan(*first)
     rig.titles(minutes=minutes)
-    rig.turn_to("us").scan(finding(**BAD_IMAGE))
+    if acknowledged:
+        rig.store.incidents.acknowledge(rig.incident(first[0]).id, "ana")
+    rig.turn_to("us").scan(then)
     rig.titles(minutes=2)
     assert len({key for _, _, key in rig.sent}) == pages
+
+
+def test_a_silenced_incident_stands_for_no_other_in_the_list(fleet):
+    fleet.turn_to("us").scan(finding(severity="warning", **BAD_IMAGE))
+    fleet.turn_to("eu").scan(IMAGE)
+    incidents = fleet.daemon.store.incidents
+    assert [each.cluster for each in incidents.page(folded=True).items] == ["eu"]
+    incidents.silence(fleet.incident(IMAGE).id, "ana", timedelta(days=1))
+    assert [each.cluster for each in incidents.page(folded=True).items] == ["eu", "us"]
 
 
 @pytest.mark.parametrize(
@@ -213,6 +272,9 @@ def test_it_pages_again_where_it_is_worse_or_much_later(make_rig, severity, minu
         (finding("container.oom_killed"), finding("container.oom_killed"), True),
         (finding("container.oom_killed"), finding("container.oom_killed", deployment("web")), False),
         (finding("container.crash", summary="No such table."), finding("container.crash", summary="Bad flag."), False),
+        (*(finding("container.crash", summary=f"It got {status}.") for status in (401, 503)), False),
+        (*(finding("container.crash", summary=f"It got 503 from 10.0.{n}.4:443, {n} times.") for n in (1, 2)), True),
+        (*(finding("dependency.tls", deployment(n), shared="db-0.db.shop:5432") for n in "ab"), False),
         (finding("unknown"), finding("unknown"), False),
         (*[finding("node.not_ready", Ref(kind="Node", name="node-1"), shared="silent")] * 2, False),
         (*[finding("scheduling.insufficient", shared="cpu")] * 2, False),
@@ -252,9 +314,92 @@ def test_a_renamed_cluster_keeps_its_incident_and_its_silence(make_rig, met, inh
     rig = make_rig(objects=uid(met), clusters={"prod": {}})
     rig.daemon.fleet.tend()
     rig.scan(finding())
-    after = rig.incident(finding())
+    [after] = rig.store.incidents.page().items
     assert (after.id == before.id, bool(after.silenced), after.cluster) == (inherits, inherits, "prod")
     assert sorted(listed(client_of(rig), "clusters", "name")) == (["prod"] if inherits else ["default", "prod"])
+
+
+def moved(make_rig, rig, identity, name):
+    rig.daemon.stop()
+    rig = make_rig(objects=uid(identity), clusters={name: {}})
+    rig.daemon.fleet.tend()
+    return rig
+
+
+def test_a_fault_that_returns_after_a_rename_has_its_fingerprint_and_silence(make_rig):
+    rig = make_rig(objects=uid("blue"))
+    first = rig.scan(finding())
+    rig.store.incidents.silence(rig.incident(finding()).id, "ana", timedelta(days=1))
+    rig.heal()
+    rig = moved(make_rig, rig, "blue", "prod")
+    assert rig.scan(finding()).findings[0].fingerprint == first.findings[0].fingerprint
+    assert rig.titles(minutes=3) == []
+    assert {rig.store.runs.get(first.id).cluster, *(each.cluster for each in rig.store.runs.page().items)} == {"prod"}
+
+
+def test_a_name_can_pass_to_a_new_cluster_with_the_same_faults(make_rig):
+    def suffer(rig):
+        for _ in range(2):
+            rig.scan(finding())
+        for _ in range(3):
+            rig.execute_with(rig.queue(), unreadable)
+            rig.wait(minutes=1)
+
+    rig = make_rig(objects=uid("blue"), clusters={"prod": {}})
+    suffer(rig)
+    rig = moved(make_rig, rig, "blue", "prod-old")
+    rig.scan(finding())
+    rig = moved(make_rig, rig, "green", "prod")
+    suffer(rig)
+    assert sorted(listed(client_of(rig), "findings", "cluster", "cause", "state", state="all")) == [
+        ("prod", "cluster.api_unavailable", "open"),
+        ("prod", "image.not_found", "open"),
+        ("prod-old", "cluster.api_unavailable", "resolved"),
+        ("prod-old", "image.not_found", "open"),
+    ]
+
+
+def test_a_named_clusters_default_file_is_not_left_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    fleet = Settings.model_validate({"clusters": THREE})
+    assert database_url(fleet).database.endswith("default.db")
+    file = Store(Settings(cluster_name="us")).database.file
+    with pytest.raises(UsageError, match=f"database_url: sqlite:///{file}"):
+        database_url(fleet)
+
+
+def test_a_shared_dead_man_is_told_nothing_while_one_of_its_clusters_is_lost(make_rig):
+    with serving("ok") as monitor:
+        own = {"asia": {"dead_man_url": f"{monitor.url}/asia"}}
+        rig = make_rig(clusters=THREE | own, dead_man_url=f"{monitor.url}/shared")
+        for name in THREE:
+            rig.turn_to(name).scan()
+        rig.turn_to("us").execute_with(rig.queue(), unreadable)
+        for name in ("eu", "asia"):
+            rig.turn_to(name).scan()
+        assert [request.path for request in monitor.requests] == ["/shared", "/asia", "/asia"]
+
+
+def test_a_note_that_came_through_another_daemon_is_redacted_by_the_clusters_own(make_rig):
+    secret, rig = "plum7tree9orchard", make_rig(clusters=THREE).turn_to("us")
+    rig.scan(finding())
+    rig.titles(minutes=3)
+    before, note = rig.incident(finding()), {"note": f"It was {secret} again."}
+    rig.daemon.stop()
+    rig = make_rig(clusters={"eu": {}})
+    for action, more in (("feedback", {"verdict": "wrong"}), ("acknowledgement", {}), ("close", {})):
+        client_of(rig).post(f"/api/v1/incidents/{before.id}/{action}", json=note | more).raise_for_status()
+    rig.daemon.stop()
+
+    rig = make_rig(clusters={"us": {}})
+    rig.reader.redactor.learn([secret])
+    rig.scan(finding())
+    rig.titles(minutes=3)
+    told = "".join(message.body for _, message, _ in rig.sent)
+    assert told.count(" again.") == 3 and secret not in told
+    redact_notes_again(rig.store.database, rig.daemon.redact)
+    kept = str([rig.store.incidents.get(before.id), rig.store.findings.history(before.findings[0])])
+    assert " again." in kept and secret not in kept
 
 
 def test_a_cluster_that_is_gone_stays_unseen_until_it_is_forgotten(make_rig):
@@ -267,8 +412,11 @@ def test_a_cluster_that_is_gone_stays_unseen_until_it_is_forgotten(make_rig):
     client = client_of(rig)
     assert listed(client, "clusters", "state", "why", cluster="us") == [("unseen", "No daemon works it.")]
     assert client.post("/api/v1/runs", json={"cluster": "us"}).status_code == 422
+    send(client, alert("DiskFull", cluster="us"))
+    assert "no daemon works its cluster at present" in client.get("/").text
     assert [client.delete(f"/api/v1/clusters/{name}").status_code for name in ("eu", "us", "us")] == [422, 204, 404]
     assert listed(client, "incidents", "state", state="all") == ["closed"]
+    assert FleetDesk(rig.daemon).incidents("", "all", 10, "")["unseen"] == ["asia", "eu"]
     assert client.get(f"/api/v1/runs/{waiting}").json()["status"] == "failed"
     assert rig.titles(seconds=1) == ["[us] Closed, not known to be fixed: image.not_found on Deployment shop/cart"]
 

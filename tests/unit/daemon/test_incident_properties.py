@@ -123,7 +123,7 @@ class World:
                 run.evidence = proven_by("logs", found)["evidence"]
 
     def work(self):
-        while waiting := self.rig.store.queue.waiting():
+        while waiting := self.rig.waiting_rows():
             self.rig.execute_with(waiting[0].id, self.engine)
 
     def tick(self):

@@ -42,6 +42,11 @@ clusters:
     ] == [(["shop"], 7, 50, "often"), ([], 7, 5, "rarely")]
 
 
+def test_a_fleets_only_cluster_in_this_daemon_still_has_its_selector(fleet):
+    [own] = fleet("prometheus: {url: 'http://thanos'}\nclusters: {eu: {}}").values()
+    assert own.prometheus.selector == 'cluster="eu"'
+
+
 def test_a_shared_prometheus_is_asked_about_one_cluster_and_its_token_goes_to_no_other(fleet):
     found = fleet("""
 prometheus: {url: "http://thanos", token: shared, selector: env="prod"}
