@@ -62,7 +62,7 @@ def _simulated(folder: Path, clusters: int, pods: int, delay: float = 0) -> Iter
     (servers := multiprocessing.Process(target=serve, daemon=True)).start()
     try:
         ready.wait()
-        yield {f"cluster-{number}": {"kubeconfig": folder / f"cluster-{number}"} for number in range(clusters)}
+        yield {f"cluster-{number}": {"kubeconfig": f"{folder}/cluster-{number}"} for number in range(clusters)}
     finally:
         servers.kill()
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 
 import httpx
@@ -23,6 +23,7 @@ from diagnoser.daemon.lifecycle.reconcile import reconcile
 from diagnoser.daemon.lifecycle.transitions import Transitions
 from diagnoser.daemon.logs import about
 from diagnoser.daemon.metrics import RunCount
+from diagnoser.daemon.turnstile import Turnstile
 from diagnoser.domain import Run, utc_now
 from diagnoser.store import alerts
 from diagnoser.store.database import DatabaseError, take
@@ -43,7 +44,10 @@ class Unfinished(Exception):
 class Runner:
     """Of one cluster."""
 
-    def __init__(self, cluster: Cluster, reader: Reader, diagnose: Diagnose, count: Callable[[RunCount], None]) -> None:
+    def __init__(
+        self, cluster: Cluster, reader: Reader, diagnose: Diagnose, count: Callable[[RunCount], None], scans: Turnstile
+    ) -> None:
+        self._scans = scans
         self.workers = cluster.settings.workers
         self._settings = cluster.settings
         self._store = cluster.store
@@ -75,7 +79,8 @@ class Runner:
         elif claim:
             self._claims.append(claim)
             try:
-                with about(check=claim.run.check.name if claim.run.check else None):
+                turn = self._scans.turn() if claim.run.is_scan else nullcontext()
+                with turn, about(check=claim.run.check.name if claim.run.check else None):
                     self._carry_out(claim)
             except Exception as error:
                 again = "The run could not be stored, and will be done again: %s"

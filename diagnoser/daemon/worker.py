@@ -12,6 +12,7 @@ from diagnoser.daemon.dispatch import Dispatcher
 from diagnoser.daemon.fleet import Cluster
 from diagnoser.daemon.metrics import RunCount
 from diagnoser.daemon.runner import Runner
+from diagnoser.daemon.turnstile import Turnstile
 from diagnoser.daemon.watch.debounce import Debouncer
 
 if TYPE_CHECKING:
@@ -31,12 +32,13 @@ class Worker:
         self._background = Background()
         self._dispatcher = dispatcher
         self._watches: dict[str, tuple[WatchingReader, Debouncer]] = {}
+        self.scans = Turnstile()
         self.runners: dict[str, Runner] = {}
         for cluster in clusters:
             debouncer = Debouncer(cluster.settings, cluster.store, cluster.rechecks)
             if watch := _watching(cluster, debouncer):
                 self._watches[cluster.name] = watch, debouncer
-            self.runners[cluster.name] = Runner(cluster, watch or cluster.reader, diagnose, count)
+            self.runners[cluster.name] = Runner(cluster, watch or cluster.reader, diagnose, count, self.scans)
 
     def start(self) -> None:
         for name, (watch, debouncer) in self._watches.items():

@@ -104,7 +104,9 @@ class ApiServer:
         self._server = _Server(("127.0.0.1", self.port), type("Handler", (_Handler,), {"api": self}))
         self.port = self._server.server_port
         if self.tls:
-            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
+            self._server.socket = self.tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def stop(self):

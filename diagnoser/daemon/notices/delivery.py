@@ -71,6 +71,8 @@ class Delivery:
     def _send(self, notices: Sequence[Notice]) -> None:
         for incident in (notice.incident for notice in notices):  # it may be sent before `notes` has come to them
             incident.ended_by = self._redact(incident.ended_by)
+            for earlier in incident.similar:
+                earlier.ended_by = self._redact(earlier.ended_by)
             for correction in incident.corrections:
                 correction.note = self._redact(correction.note)
         message = compose(notices, self._settings)
