@@ -16,7 +16,7 @@ from benchmarks.population import Population, api_version
 from benchmarks.table import Row, print_table
 from tests.support.api_server import ApiServer
 from tests.support.certificates import issue, server_context, trusting
-from tests.support.daemon import DaemonProcess, eventually
+from tests.support.daemon import DaemonProcess
 from tests.support.fleet_lab import ordeal
 from tests.support.postgres import Postgres
 
@@ -87,25 +87,30 @@ def _is_idle(daemon: DaemonProcess) -> bool:
 
 
 def _one_daemon(folder: Path, clusters: dict, database: str, url: str) -> Iterator[Row]:
-    work, peak, slowest = f"{CLUSTERS} clusters of {PODS} pods, watched, on {database}", (0.0, 0.0), {}
+    work, memory, slowest = f"{CLUSTERS} clusters of {PODS} pods, watched, on {database}", [], {}
     with DaemonProcess(folder, database, clusters=clusters, database_url=url) as daemon:
-        eventually(lambda: len(daemon.findings()) >= CLUSTERS and _is_idle(daemon), "the first scans", 600)
+
+        def until_idle() -> None:
+            while not (_is_idle(daemon) and len(daemon.findings()) >= CLUSTERS):
+                memory.append((_megabytes(daemon, "Pss"), _megabytes(daemon, "Rss")))
+                time.sleep(0.5)
+
+        until_idle()
         began = _cpu_seconds(daemon)
         for _ in range(ROUNDS):
             for name in clusters:  # all at once, which no schedule does
                 daemon.client.post("/api/v1/runs", json={"cluster": name}).raise_for_status()
-            while not _is_idle(daemon):
-                peak = max(peak, (_megabytes(daemon, "Pss"), _megabytes(daemon, "Rss")))
-                time.sleep(0.5)
+            until_idle()
         scan, began = (_cpu_seconds(daemon) - began) / ROUNDS / CLUSTERS, _cpu_seconds(daemon)
         time.sleep(20)
+        rest = _megabytes(daemon, "Pss")
         idle = (_cpu_seconds(daemon) - began) / 20
         assert [each["state"] for each in daemon.items("clusters")] == ["hurt"] * CLUSTERS
         assert not daemon.items("runs", status="failed")
         for path in LISTS:
             times = sorted(daemon.client.get(path).raise_for_status().elapsed.total_seconds() for _ in range(40))
             slowest[path] = times[-2] * 1000
-    cost = f"{scan:.2f} s of CPU a scan, {idle:.2f} cores at rest"
+    peak, cost = max(memory), f"{scan:.2f} s of CPU a scan, at rest {rest:.0f} MB and {idle:.2f} cores"
     yield Row(work, "under 1 GB", f"{peak[0]:.0f} MB (RSS summed: {peak[1]:.0f}); {cost}", peak[0] < 1000)
     path = max(slowest, key=slowest.get)
     yield Row("its slowest list, p95", "under 200 ms", f"{slowest[path]:.0f} ms (`{path}`)", slowest[path] < 200)

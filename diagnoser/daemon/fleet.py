@@ -16,8 +16,8 @@ from diagnoser.settings import Settings
 from diagnoser.store import Store, clusters
 from diagnoser.store.clusters import Member, Profile
 
-STAGGER = timedelta(seconds=0.3)
-"""Between one cluster's scheduled runs and the next one's. All at once, they would hold up an alert's run."""
+STAGGER = timedelta(seconds=0.6)
+"""From one cluster to the next, for scheduled runs and first lists. All at once, they would hold up an alert's run."""
 
 
 class Cluster:
@@ -28,6 +28,7 @@ class Cluster:
         self.settings = settings
         self.store = store.of(self.name)
         self.reader = reader
+        self.delay = delay
         self.schedules = Schedules(settings, self.store, reader.redactor, delay)
         self.rechecks = Rechecks(settings, self.store)
         self.dead_man_peers: list[str] = []

@@ -10,6 +10,7 @@ from diagnoser.daemon.attempt import Diagnose
 from diagnoser.daemon.background import Background
 from diagnoser.daemon.dispatch import Dispatcher
 from diagnoser.daemon.fleet import Cluster
+from diagnoser.daemon.heaps import trim_heaps
 from diagnoser.daemon.metrics import RunCount
 from diagnoser.daemon.runner import Runner
 from diagnoser.daemon.turnstile import Turnstile
@@ -31,21 +32,22 @@ class Worker:
     ) -> None:
         self._background = Background()
         self._dispatcher = dispatcher
-        self._watches: dict[str, tuple[WatchingReader, Debouncer]] = {}
+        self._watches: dict[Cluster, tuple[WatchingReader, Debouncer]] = {}
         self.scans = Turnstile()
         self.runners: dict[str, Runner] = {}
         for cluster in clusters:
             debouncer = Debouncer(cluster.settings, cluster.store, cluster.rechecks)
             if watch := _watching(cluster, debouncer):
-                self._watches[cluster.name] = watch, debouncer
+                self._watches[cluster] = watch, debouncer
             self.runners[cluster.name] = Runner(cluster, watch or cluster.reader, diagnose, count, self.scans)
 
     def start(self) -> None:
-        for name, (watch, debouncer) in self._watches.items():
-            watch.start()
-            self._background.expect(f"watch of {name}", partial(getattr, watch, "alive"))
-            self._background.chore(f"changes in {name}", 1, partial(_flush, watch, debouncer))
+        for cluster, (watch, debouncer) in self._watches.items():
+            watch.start(cluster.delay.total_seconds())
+            self._background.expect(f"watch of {cluster.name}", partial(getattr, watch, "alive"))
+            self._background.chore(f"changes in {cluster.name}", 1, partial(_flush, watch, debouncer))
         self._dispatcher.start(self.runners, self._background)
+        self._background.chore("heaps", 5, trim_heaps)
         self._background.start()
 
     def stop(self, seconds: float) -> bool:

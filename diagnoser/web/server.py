@@ -1,10 +1,8 @@
 """Runs the daemon behind its HTTP server, until a signal or the death of a worker stops both."""
 
-import ctypes
 import gc
 import logging
 import os
-import platform
 import resource
 import signal
 import socket
@@ -21,6 +19,7 @@ from diagnoser.cluster.connect import connect
 from diagnoser.cluster.reader import Reader
 from diagnoser.daemon import identity
 from diagnoser.daemon.fleet import connect_all
+from diagnoser.daemon.heaps import share_heaps
 from diagnoser.daemon.logs import configure_logs
 from diagnoser.daemon.service import Daemon, refuse_unworkable
 from diagnoser.engine.loop import diagnose
@@ -35,7 +34,6 @@ from diagnoser.web.app import create_app
 # Python's default of 5 ms a turn, one beside a scan would keep the webhooks waiting.
 _SWITCH_SECONDS = 0.0005
 _CLOSE_REQUESTS_SECONDS = 5
-_M_ARENA_MAX = -8
 _LISTENER = "_DIAGNOSER_LISTENER"
 
 log = logging.getLogger(__name__)
@@ -87,7 +85,7 @@ def serve(
     listener = socket.socket(fileno=int(inherited)) if inherited else _listen(host, port)
     listener.set_inheritable(False)
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    _share_heaps()
+    share_heaps()
     readers = connect_all(settings)
     daemon = Daemon(settings, diagnose, readers, fork=True)
     configure_logs(daemon.redact, settings.log)
@@ -151,13 +149,6 @@ def _refuse_another_cluster(settings: Settings, readers: Mapping[str, Reader] | 
             raise
         except (ClusterError, DatabaseError):
             return
-
-
-def _share_heaps() -> None:
-    """glibc gives threads up to eight heaps for each of the node's cores, and what is freed in one serves no other.
-    Only one thread runs Python at a time, so two are enough."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _allow_all_open_files() -> None:

@@ -43,6 +43,7 @@ class Mirror:
         self._on_change = on_change
         self._list_slots = list_slots
         self._objects: dict[tuple[str, str], Obj] = {}
+        self._first_wait = 0.0
         self._has_listed = False
         self._version = ""  # empty when a list is due
         self._response: BaseHTTPResponse | None = None
@@ -50,6 +51,10 @@ class Mirror:
 
     def objects(self, namespace: str | None) -> list[Obj]:
         return [obj for obj in self._objects.copy().values() if not namespace or obj.namespace == namespace]
+
+    def start(self, after_seconds: float) -> None:
+        self._first_wait = after_seconds
+        self.thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -59,6 +64,7 @@ class Mirror:
 
     def _run(self) -> None:
         pause = FIRST_PAUSE
+        self._stopping.wait(self._first_wait)
         try:
             while not self._stopping.is_set():
                 started = time.monotonic()

@@ -43,9 +43,9 @@ class WatchingReader:
         self._checked_at = -inf
         self._checking = threading.Lock()
 
-    def start(self) -> None:
+    def start(self, after_seconds: float = 0) -> None:
         for mirror in self._mirrors.values():
-            mirror.thread.start()
+            mirror.start(after_seconds)
 
     def stop(self) -> None:
         for mirror in self._mirrors.values():

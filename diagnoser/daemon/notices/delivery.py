@@ -1,7 +1,7 @@
 """Empties the outbox: each thread in order, with retries, and as a digest when much is waiting."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select, update
 
 from diagnoser.daemon.metrics import Metrics
+from diagnoser.daemon.notes import Redact, with_notes_redacted
 from diagnoser.daemon.notices.announcing import MAX_SEPARATE
 from diagnoser.daemon.notices.channels import NoticeError, deliver, keeps_incidents
 from diagnoser.daemon.notices.wording import compose
@@ -38,9 +39,7 @@ class _Batch(NamedTuple):
 class Delivery:
     """Of one channel, so that a dead one holds up no other."""
 
-    def __init__(
-        self, name: str, settings: Settings, database: Database, metrics: Metrics, redact: Callable[[str], str]
-    ) -> None:
+    def __init__(self, name: str, settings: Settings, database: Database, metrics: Metrics, redact: Redact) -> None:
         self._redact = redact
         self._name = name
         self._channel = settings.notices[name]
@@ -69,13 +68,8 @@ class Delivery:
                 session.execute(outcome)
 
     def _send(self, notices: Sequence[Notice]) -> None:
-        for incident in (notice.incident for notice in notices):  # it may be sent before `notes` has come to them
-            incident.ended_by = self._redact(incident.ended_by)
-            for earlier in incident.similar:
-                earlier.ended_by = self._redact(earlier.ended_by)
-            for correction in incident.corrections:
-                correction.note = self._redact(correction.note)
-        message = compose(notices, self._settings)
+        documents = (with_notes_redacted(notice.model_dump_json(), self._redact) for notice in notices)
+        message = compose([Notice.model_validate_json(each) for each in documents], self._settings)
         for key in notices[0].keys if keeps_incidents(self._channel) else notices[0].keys[:1]:
             deliver(self._name, self._channel, message, key)
 

@@ -398,7 +398,7 @@ def test_a_note_that_came_through_another_daemon_is_redacted_by_the_clusters_own
     told = "".join(message.body for _, message, _ in rig.sent)
     assert told.count(" again.") == 3 and secret not in told
     redact_notes_again(rig.store.database, rig.daemon.redact)
-    kept = str([rig.store.incidents.get(before.id), rig.store.findings.history(before.findings[0])])
+    kept = str([rig.store.incidents.page(state="all"), rig.store.findings.history(before.findings[0])])
     assert " again." in kept and secret not in kept
 
 
