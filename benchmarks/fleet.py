@@ -11,6 +11,8 @@ from pathlib import Path
 from statistics import median
 from uuid import uuid4
 
+import psycopg
+
 from benchmarks.measuring import LAB
 from benchmarks.population import Population, api_version
 from benchmarks.table import Row, print_table
@@ -82,6 +84,14 @@ def _cpu_seconds(daemon: DaemonProcess) -> float:
     return sum(int(ticks) for pair in times for ticks in pair) / os.sysconf("SC_CLK_TCK")
 
 
+def _connections(url: str) -> str:
+    if url.startswith("sqlite"):
+        return ""
+    with psycopg.connect(url) as ours:
+        [(count,)] = ours.execute("SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()")
+    return f", {count} connections"
+
+
 def _is_idle(daemon: DaemonProcess) -> bool:
     return not (daemon.items("runs", status="queued") or daemon.items("runs", status="running"))
 
@@ -104,6 +114,7 @@ def _one_daemon(folder: Path, clusters: dict, database: str, url: str) -> Iterat
         scan, began = (_cpu_seconds(daemon) - began) / ROUNDS / CLUSTERS, _cpu_seconds(daemon)
         time.sleep(20)
         rest = _megabytes(daemon, "Pss")
+        connections = _connections(url)
         idle = (_cpu_seconds(daemon) - began) / 20
         assert [each["state"] for each in daemon.items("clusters")] == ["hurt"] * CLUSTERS
         assert not daemon.items("runs", status="failed")
@@ -111,7 +122,7 @@ def _one_daemon(folder: Path, clusters: dict, database: str, url: str) -> Iterat
             times = sorted(daemon.client.get(path).raise_for_status().elapsed.total_seconds() for _ in range(40))
             slowest[path] = times[-2] * 1000
     peak, cost = max(memory), f"{scan:.2f} s of CPU a scan, at rest {rest:.0f} MB and {idle:.2f} cores"
-    yield Row(work, "under 1 GB", f"{peak[0]:.0f} MB (RSS summed: {peak[1]:.0f}); {cost}", peak[0] < 1000)
+    yield Row(work, "under 1 GB", f"{peak[0]:.0f} MB (RSS summed: {peak[1]:.0f}); {cost}{connections}", peak[0] < 1000)
     path = max(slowest, key=slowest.get)
     yield Row("its slowest list, p95", "under 200 ms", f"{slowest[path]:.0f} ms (`{path}`)", slowest[path] < 200)
 
