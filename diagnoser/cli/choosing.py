@@ -52,7 +52,7 @@ def chosen_cluster(
 
 def without_fleet(settings: Settings) -> Settings:
     """For reading what may be none of `clusters`: it gets neither their names nor the metrics and logs they share."""
-    aside = ["clusters", *(["prometheus", "loki"] if len(settings.clusters) > 1 else [])]
+    aside = ["clusters", *(["prometheus", "loki"] if settings.clusters else [])]
     aside += ["cluster_name"] if settings.cluster_name in settings.clusters else []
     defaults = {key: Settings.model_fields[key].get_default(call_default_factory=True) for key in aside}
     return settings.model_copy(update=defaults)

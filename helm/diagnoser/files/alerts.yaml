@@ -30,8 +30,11 @@ rules:
       summary: "The check {{ $labels.check }} fails."
       description: What is at fault is at PUBLIC_URL/checks
 
+  # Every check of a cluster that cannot be read is unknown, which DiagnoserBlind is for.
   - alert: DiagnoserCheckUnknown
-    expr: max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="unknown"}) and IS_OURS
+    expr: |
+      max by (cluster, namespace, check) (diagnoser_check_result{SELECTOR, result="unknown"}) and IS_OURS
+      unless on (cluster, namespace) diagnoser_cluster_readable{SELECTOR} == 0
     for: 15m
     labels: {severity: warning}
     annotations:

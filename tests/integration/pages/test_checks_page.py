@@ -29,7 +29,7 @@ def test_it_follows_each_result_and_gives_a_plan_to_pin(tmp_path):
     with ModelServer(Script(check_planner=[planner], check_judge=[{"result": "unknown"}])) as model:
         given = {"database_url": f"sqlite:///{tmp_path}/daemon.db", "checks": CHECKS, "scans": False, "watch": False}
         settings = Settings.model_validate(given | {"model": model.settings})
-        daemon = Daemon(settings, lambda run, _, *rest: diagnose(run, cluster[0], *rest), cluster[0])
+        daemon = Daemon(settings, lambda run, _, *rest: diagnose(run, cluster[0], *rest), {"default": cluster[0]})
         with served(daemon) as url, opened_page() as page:
             page.goto(f"{url}/checks")
             certificates, notes, volumes = (page.locator(f'[data-check="{each["name"]}"]') for each in CHECKS)
