@@ -68,9 +68,11 @@ def insert(
 def last_of_each(session: Session, lane: str, *, finished: bool = False) -> dict[str, RunSummary]:
     """The lane's last run, by cluster."""
     theirs = aliased(RunRow)
-    last = select(theirs.seq).where(theirs.cluster == ClusterRow.cluster, theirs.lane == lane)
+    # A range of one, in the order of the lane's index: for `=`, PostgreSQL would walk back through all runs.
+    last = select(theirs.seq).where(theirs.cluster == ClusterRow.cluster, theirs.lane.between(lane, lane))
+    last = last.order_by(theirs.lane.desc(), theirs.seq.desc())
     last = last.where(theirs.status.not_in(UNFINISHED) if finished else true())
-    lasts = select(last.order_by(theirs.seq.desc()).limit(1).scalar_subquery()).select_from(ClusterRow)
+    lasts = select(last.limit(1).scalar_subquery()).select_from(ClusterRow)
     return {row.cluster: summary_of(row) for row in session.scalars(select(RunRow).where(RunRow.seq.in_(lasts)))}
 
 

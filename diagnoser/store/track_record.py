@@ -14,7 +14,8 @@ from diagnoser.domain import utc_now
 from diagnoser.store.tables import FeedbackRow, IncidentRow
 
 WINDOW = timedelta(days=30)
-_MOST_INCIDENTS = 10_000
+_MOST_INCIDENTS = 2_000
+"""The latest. They are read at each scrape."""
 
 
 class Spread(NamedTuple):
