@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from benchmarks.table import Row, print_table
+from diagnoser.cli import collect_seldom
 from diagnoser.domain import Run
 from diagnoser.engine.loop import diagnose
 from diagnoser.settings import Settings
@@ -15,6 +16,7 @@ WORKLOADS = 3_000
 
 
 def measure() -> Iterator[Row]:
+    collect_seldom()  # as every command does
     _scan(healthy, 50)  # the first run imports the playbooks
     usual, _ = _scan(healthy, WORKLOADS)
     for name, outage in OUTAGES.items():

@@ -44,11 +44,15 @@ def _options(
     """Those that come before a command."""
 
 
-def main() -> None:
-    cast("TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # JSON is UTF-8 whatever the locale says
-    # Nearly all that is made here is kept, or freed by its count. Walking it often, and again at exit, only costs time.
+def collect_seldom() -> None:
+    """Nearly all that is made is kept, or freed by its count. Walking it often, and again at exit, only costs time."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    cast("TextIOWrapper", sys.stdout).reconfigure(encoding="utf-8")  # JSON is UTF-8 whatever the locale says
+    collect_seldom()
     try:
         build_app()(prog_name="diagnoser")
     except DiagnoserError as error:
