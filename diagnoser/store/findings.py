@@ -64,9 +64,8 @@ def refingerprint(session: Session, found: Sequence[Finding]) -> None:
     earlier name, and none that the name's earlier bearer still holds."""
     cluster, row = cluster_of(session), FindingRow
     made = select(row.fingerprint, row.cluster).where(row.fingerprint.in_([each.fingerprint for each in found]))
-    holders = {
-        each.fingerprint: each.cluster for each in session.connection().execute(made)
-    }  # past the session's cluster
+    # Read past the ORM, and so beyond the session's own cluster.
+    holders = {each.fingerprint: each.cluster for each in session.connection().execute(made)}
     new = [each for each in found if holders.get(each.fingerprint) != cluster]
     if not new:
         return
