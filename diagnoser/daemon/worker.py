@@ -32,20 +32,20 @@ class Worker:
     ) -> None:
         self._background = Background()
         self._dispatcher = dispatcher
-        self._watches: dict[Cluster, tuple[WatchingReader, Debouncer]] = {}
+        self._watches: dict[str, tuple[WatchingReader, Debouncer]] = {}
         self.scans = Turnstile()
         self.runners: dict[str, Runner] = {}
         for cluster in clusters:
             debouncer = Debouncer(cluster.settings, cluster.store, cluster.rechecks)
             if watch := _watching(cluster, debouncer):
-                self._watches[cluster] = watch, debouncer
+                self._watches[cluster.name] = watch, debouncer
             self.runners[cluster.name] = Runner(cluster, watch or cluster.reader, diagnose, count, self.scans)
 
     def start(self) -> None:
-        for cluster, (watch, debouncer) in self._watches.items():
-            watch.start(cluster.delay.total_seconds())
-            self._background.expect(f"watch of {cluster.name}", partial(getattr, watch, "alive"))
-            self._background.chore(f"changes in {cluster.name}", 1, partial(_flush, watch, debouncer))
+        for name, (watch, debouncer) in self._watches.items():
+            watch.start()
+            self._background.expect(f"watch of {name}", partial(getattr, watch, "alive"))
+            self._background.chore(f"changes in {name}", 1, partial(_flush, watch, debouncer))
         self._dispatcher.start(self.runners, self._background)
         self._background.chore("heaps", 5, trim_heaps)
         self._background.start()
@@ -79,4 +79,6 @@ def _watching(cluster: Cluster, debouncer: Debouncer) -> "WatchingReader | None"
     from diagnoser.cluster.live import LiveReader
     from diagnoser.cluster.live.watch import WatchingReader
 
-    return WatchingReader(reader, settings.namespaces, debouncer.on_change) if isinstance(reader, LiveReader) else None
+    if not isinstance(reader, LiveReader):
+        return None
+    return WatchingReader(reader, settings.namespaces, debouncer.on_change, cluster.delay.total_seconds())

@@ -42,7 +42,11 @@ def silence(row: Mutable, now: datetime) -> Mute | None:
 
 def is_unmuted(table: type[Mutable], now: datetime) -> ColumnElement[bool]:
     unacknowledged = table.acknowledged_by.is_(None) | (table.acknowledged_until <= now)
-    return unacknowledged & (table.silenced_by.is_(None) | (table.silenced_until <= now))
+    return unacknowledged & is_unsilenced(table, now)
+
+
+def is_unsilenced(table: type[Mutable], now: datetime) -> ColumnElement[bool]:
+    return table.silenced_by.is_(None) | (table.silenced_until <= now)
 
 
 def copy(source: Mutable, target: Mutable) -> None:

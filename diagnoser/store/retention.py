@@ -12,6 +12,7 @@ from sqlalchemy.orm import InstrumentedAttribute, aliased
 from diagnoser.settings.daemon import RetentionSettings
 from diagnoser.store import recordings, space
 from diagnoser.store.database import Database, Topic, take
+from diagnoser.store.mutes import is_unsilenced
 from diagnoser.store.packs import BASELINE_LASTS
 from diagnoser.store.runs import UNFINISHED
 from diagnoser.store.tables import (
@@ -63,13 +64,14 @@ def _expire(database: Database, remove_some: _Remove, retention: RetentionSettin
     remove("findings", RunRow.seq, RunRow.created_at < now - retention.runs, *_SPARE_RUN)
     _remove_unused_baselines(database, now)
     remove("findings", RecordingRow.seq, recordings.unneeded_since(now - retention.runs))
-    unsilenced = FindingRow.silenced_until.is_(None) | (FindingRow.silenced_until <= now)
+    unsilenced = is_unsilenced(FindingRow, now)
     remove("findings", FindingRow.fingerprint, FindingRow.closed_at < now - retention.findings, unsilenced)
     of_entry = FindingRow.fingerprint == HistoryRow.fingerprint
     earlier_occurrence = exists().where(of_entry, HistoryRow.at < FindingRow.first_seen, unsilenced)
     remove("findings", HistoryRow.seq, HistoryRow.at < now - retention.findings, earlier_occurrence)
-    unmuted = IncidentRow.silenced_until.is_(None) | (IncidentRow.silenced_until <= now)
-    remove("findings", IncidentRow.id, IncidentRow.closed_at < now - retention.findings, unmuted)
+    remove(
+        "findings", IncidentRow.id, IncidentRow.closed_at < now - retention.findings, is_unsilenced(IncidentRow, now)
+    )
     remove("notices", NoticeRow.seq, (NoticeRow.sent_at < now - SENT_LAST) | (NoticeRow.created_at < now - UNSENT_LAST))
     remove("values", ValueRow.key, ValueRow.expires_at < now)
     remove("values", JournalRow.key, JournalRow.at < now - JOURNAL_LASTS)
@@ -131,10 +133,11 @@ def _remove_some(
     with database.read() as session:
         if (first := session.execute(batch.add_columns(owner).where(owner.not_in(spared))).first()) is None:
             return 0
+    _, cluster = first
     with database.write() as session:
-        take(session, topic, first[1])
-        keys = session.scalars(batch.where(owner == first[1])).all()
-        session.execute(delete(key.class_).where(key.in_(keys), owner == first[1]))  # two clusters may share a key
+        take(session, topic, cluster)
+        keys = session.scalars(batch.where(owner == cluster)).all()
+        session.execute(delete(key.class_).where(key.in_(keys), owner == cluster))  # two clusters may share a key
     database.checkpoint()
     return len(keys)
 

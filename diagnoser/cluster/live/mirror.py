@@ -32,18 +32,23 @@ logger = logging.getLogger(__name__)
 
 class Mirror:
     def __init__(
-        self, live: LiveReader, kind: Kind, namespace: str | None, on_change: OnChange, list_slots: threading.Semaphore
+        self,
+        live: LiveReader,
+        kind: Kind,
+        namespace: str | None,
+        on_change: OnChange,
+        list_slots: threading.Semaphore,
+        after_seconds: float,
     ) -> None:
         self.current = False
         """Whether changes are arriving as they happen."""
         self.settled = threading.Event()
         """Set once the first attempt has either worked or been refused."""
-        self.thread = threading.Thread(target=self._run, name=f"watch-{kind.plural}", daemon=True)
+        self.thread = threading.Thread(target=self._run, args=[after_seconds], name=f"watch-{kind.plural}", daemon=True)
         self._live, self._kind, self._namespace = live, kind, namespace
         self._on_change = on_change
         self._list_slots = list_slots
         self._objects: dict[tuple[str, str], Obj] = {}
-        self._first_wait = 0.0
         self._has_listed = False
         self._version = ""  # empty when a list is due
         self._response: BaseHTTPResponse | None = None
@@ -52,19 +57,15 @@ class Mirror:
     def objects(self, namespace: str | None) -> list[Obj]:
         return [obj for obj in self._objects.copy().values() if not namespace or obj.namespace == namespace]
 
-    def start(self, after_seconds: float) -> None:
-        self._first_wait = after_seconds
-        self.thread.start()
-
     def stop(self) -> None:
         self._stopping.set()
         if response := self._response:
             with suppress(OSError, ValueError, RuntimeError):  # it has just ended by itself
                 response.shutdown()
 
-    def _run(self) -> None:
+    def _run(self, after_seconds: float) -> None:
         pause = FIRST_PAUSE
-        self._stopping.wait(self._first_wait)
+        self._stopping.wait(after_seconds)
         try:
             while not self._stopping.is_set():
                 started = time.monotonic()

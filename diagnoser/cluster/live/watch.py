@@ -25,7 +25,10 @@ class WatchingReader:
     is_narrowed = False
     unread_files: Mapping[str, str] = MappingProxyType({})
 
-    def __init__(self, live: LiveReader, namespaces: Sequence[str], on_change: OnChange) -> None:
+    def __init__(
+        self, live: LiveReader, namespaces: Sequence[str], on_change: OnChange, after_seconds: float = 0
+    ) -> None:
+        """Once started, it waits `after_seconds` before its first lists."""
         self.redactor = live.redactor
         self._live = live
         slots = threading.Semaphore(_PARALLEL_LISTS)
@@ -35,7 +38,9 @@ class WatchingReader:
             on_change(before, after)
 
         self._mirrors = {
-            (kind, part): Mirror(live, kind, part, on_namespace if kind == NAMESPACE else on_change, slots)
+            (kind, part): Mirror(
+                live, kind, part, on_namespace if kind == NAMESPACE else on_change, slots, after_seconds
+            )
             for kind in BUILT_IN
             for part in (namespaces if namespaces and kind.namespaced else [None])
         }
@@ -43,9 +48,9 @@ class WatchingReader:
         self._checked_at = -inf
         self._checking = threading.Lock()
 
-    def start(self, after_seconds: float = 0) -> None:
+    def start(self) -> None:
         for mirror in self._mirrors.values():
-            mirror.start(after_seconds)
+            mirror.thread.start()
 
     def stop(self) -> None:
         for mirror in self._mirrors.values():

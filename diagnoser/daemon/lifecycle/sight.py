@@ -42,11 +42,11 @@ def note_outage(session: Session, change: Transitions, message: str, origin: Ori
     finding.citations = [Citation(evidence=evidence.id, quote=message)]
     run.evidence = [*(each for each in run.evidence if each.id != evidence.id), evidence]
     run.findings = [finding]
-    refingerprint(session, [finding])
     if row := session.scalar(_OPEN_OUTAGE):
         finding.fingerprint = row.fingerprint
         change.confirm(row, finding, 0)
     else:
+        refingerprint(session, [finding])
         change.open(finding, 0).first_seen = since
 
 
